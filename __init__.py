@@ -1,0 +1,38 @@
+"""Train one logistic regression in four frameworks, and learn why they differ."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Absolute imports here alone: pytest also loads this file under the checkout's folder name.
+if TYPE_CHECKING:
+    from logitlab.core.errors import InputError as InputError
+
+# Loaded on first use, so that `import logitlab` and `logitlab --help` are quick.
+_HOMES = {
+    "Backend": "backends.base",
+    "Fit": "core.fit",
+    "InputError": "core.errors",
+    "LogitClassifier": "experiments.estimator",
+    "Problem": "core.problem",
+    "Trace": "core.trace",
+    "Training": "core.training",
+    "assert_agree": "experiments.check.agreement",
+    "check": "experiments.check.code",
+    "check_loss": "experiments.check.loss",
+    "compare": "experiments.compare",
+    "cv": "experiments.cv.run",
+    "explain": "experiments.explain",
+    "fit": "experiments.fit",
+    "load": "experiments.report.saved",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'logitlab' has no attribute {name!r}")
+    return getattr(import_module(f"logitlab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The data, the objective, its optimum and the verdicts. Loads no framework, prints nothing."""

@@ -1,0 +1,28 @@
+"""Options that say how to read a table. Imports nothing heavy: `--help` needs it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..options import Names, Options, TextOrObject
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(Options):
+    target: TextOrObject | None = None
+    """The column to predict."""
+    positive: TextOrObject | None = None
+    """The class that counts as positive. By default, the second of two in sorted order."""
+    features: Names | None = None
+    """Use exactly these columns: a,b."""
+    drop: Names | None = None
+    """Leave these columns out: a,b."""
+    categorical: Names | None = None
+    """Treat these columns as categories, with an optional baseline: a,b=BASELINE."""
+    missing: Literal["impute", "drop"] = "impute"
+    """Fill in missing values, or drop their rows."""
+    sample_weight: TextOrObject | None = None
+    """The column that holds each row's weight."""
+    formula: str | None = None
+    """An R-style formula, such as "y ~ a * b"."""
+    sheet: str | None = None
+    """The sheet of a workbook."""

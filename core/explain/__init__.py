@@ -1,0 +1,1 @@
+"""Works out which objective a set of weights solves."""

@@ -1,0 +1,71 @@
+"""The loss of each row, and its derivatives in the row's scores. Scores are (n, k)."""
+
+import numpy as np
+
+from .arrays import Indices, Matrix, Theta, Vector
+from .problem import Link
+from .rows import Features
+
+
+def scores(X: Features, theta: Theta) -> Matrix:
+    return np.asarray(X @ theta[:-1] + theta[-1])
+
+
+def targets(y: Indices, n_outputs: int) -> Matrix:
+    """Labels as the probabilities that a perfect model would give."""
+    columns = np.arange(n_outputs) if n_outputs > 1 else np.ones(1, dtype=np.intp)
+    return np.asarray(y[:, None] == columns, dtype=np.float64)
+
+
+def sigmoid(z: Matrix) -> Matrix:
+    with np.errstate(over="ignore"):  # 1 / (1 + inf) is the right answer
+        return np.asarray(1 / (1 + np.exp(-z)))
+
+
+def softplus(z: Matrix) -> Matrix:
+    return np.asarray(np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))))
+
+
+def outputs(link: Link, z: Matrix) -> Matrix:
+    """The sigmoid of each score, or the softmax of each row."""
+    if link != "multinomial":
+        return sigmoid(z)
+    shifted = np.exp(z - z.max(axis=1, keepdims=True))
+    return np.asarray(shifted / shifted.sum(axis=1, keepdims=True))
+
+
+def class_probabilities(link: Link, z: Matrix) -> Matrix:
+    """(n, classes). One-vs-rest is normalised over the classes, as scikit-learn does."""
+    return np.exp(log_class_probabilities(link, z))
+
+
+def log_class_probabilities(link: Link, z: Matrix) -> Matrix:
+    if link == "binary":
+        return -softplus(np.hstack([z, -z]))
+    if link == "ovr":
+        z = -softplus(-z)
+    shifted = z - z.max(axis=1, keepdims=True)
+    # Summing all but the largest term keeps the digits of a loss that is nearly zero.
+    others = np.exp(shifted)
+    others[np.arange(len(z)), shifted.argmax(axis=1)] = 0
+    return np.asarray(shifted - np.log1p(others.sum(axis=1, keepdims=True)))
+
+
+def predictions(z: Matrix) -> Indices:
+    return (z[:, 0] > 0).astype(np.intp) if z.shape[1] == 1 else np.asarray(z.argmax(axis=1))
+
+
+def sigmoid_losses(z: Matrix, y: Indices) -> Matrix:
+    """(n, k): the loss of each output's own two-class problem."""
+    return softplus(z * (1 - 2 * targets(y, z.shape[1])))
+
+
+def row_losses(link: Link, z: Matrix, y: Indices) -> Vector:
+    if link == "multinomial":
+        return np.asarray(-log_class_probabilities(link, z)[np.arange(len(y)), y])
+    return np.asarray(sigmoid_losses(z, y).sum(axis=1))
+
+
+def residuals(link: Link, z: Matrix, y: Indices) -> Matrix:
+    """The derivative of each row's loss in its scores."""
+    return outputs(link, z) - targets(y, z.shape[1])

@@ -1,0 +1,1 @@
+"""What a statistician checks and reports: separation, collinearity, standard errors."""

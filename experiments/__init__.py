@@ -1,0 +1,1 @@
+"""What users run: the commands, their workers and their output."""

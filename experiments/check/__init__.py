@@ -1,0 +1,1 @@
+"""Tests of a user's own code, apart from whether it converged."""

@@ -1,0 +1,1 @@
+"""Many splits and settings, with intervals."""

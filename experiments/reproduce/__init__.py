@@ -1,0 +1,1 @@
+"""The two tutorials, rerun and checked against what they published."""
