@@ -1,0 +1,137 @@
+"""What is wrong with the training rows, in words that name the columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Matrix
+from ..messages import Finding
+from ..problem import Problem
+from .collinearity import Dependence, dependence
+from .leaks import Leak, leaks
+from .sampling import class_counts
+from .separation import Separation, separation
+
+MAX_NAMES = 15
+MAX_GROUPS = 6
+MAX_NAME_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Examination:
+    findings: tuple[Finding, ...]
+    separated: bool
+    """Whether no optimum exists. Never under a penalty."""
+    null_space: Matrix | None
+    """As `collinearity.null_space` gives it."""
+    dependence: Dependence | None = None
+
+
+def examine(
+    problem: Problem, features: Sequence[str], classes: Sequence[str], sources: Sequence[str]
+) -> Examination:
+    """`sources` holds, for each feature, the column of the file that it came from."""
+    findings = []
+    if separated := None if problem.penalised else separation(problem):
+        findings.append(_separation(separated, problem, features, classes))
+    spanned = dependence(problem)
+    if spanned is not None and spanned.relations.size:
+        findings.append(_collinearity(spanned, problem, features))
+    if leaking := leaks(problem, sources):
+        findings.append(_leak(leaking, features, sources))
+    null_space = None if spanned is None else spanned.null_space()
+    return Examination(tuple(findings), separated is not None, null_space, spanned)
+
+
+def _listed(names: Sequence[str], limit: int = MAX_NAMES) -> str:
+    texts = [str(name) for name in names[:limit]]
+    shown = [t if len(t) <= MAX_NAME_LENGTH else t[: MAX_NAME_LENGTH - 3] + "..." for t in texts]
+    if len(names) > limit:
+        shown.append(f"{len(names) - limit:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def _separation(
+    found: Separation, problem: Problem, features: Sequence[str], classes: Sequence[str]
+) -> Finding:
+    columns = _listed([features[column] for column in found.columns]) or "the intercept"
+    concerned = _listed([classes[label] for label in found.classes])
+    if found.complete:
+        what = f"Complete separation: the class of every row follows from {columns}."
+    elif found.n_perfect:
+        rows = f"{found.n_perfect:,} row{'s' * (found.n_perfect > 1)}"
+        what = (
+            f"Quasi-complete separation: {rows} (of {concerned}) can be fitted perfectly "
+            f"through {columns}."
+        )
+    else:
+        what = (
+            f"Quasi-complete separation: for some rows (of {concerned}), another class can be "
+            f"ruled out for certain through {columns}."
+        )
+    remedy = "drop such columns" if found.complete else "drop such columns or merge rare levels"
+    return Finding(
+        "separation",
+        f"{what} Without a penalty the weights grow without end, so no optimum exists. "
+        f"Add a penalty (--C 1), or {remedy}.",
+    )
+
+
+def _collinearity(found: Dependence, problem: Problem, features: Sequence[str]) -> Finding:
+    involved = found.relations[:-1] != 0
+    alone = involved[:, involved.sum(axis=0) == 1].any(axis=1)
+    parts = []
+    if constant := [features[column] for column in np.flatnonzero(alone)]:
+        verb = "is" if len(constant) == 1 else "are"
+        parts.append(f"{_listed(constant)} {verb} constant in the training rows")
+    groups = _groups(involved & ~alone[:, None])
+    parts += [
+        f"{_listed([features[column] for column in group])} determine one another exactly"
+        for group in groups[:MAX_GROUPS]
+    ]
+    if len(groups) > MAX_GROUPS:
+        parts.append(f"so do the columns of {len(groups) - MAX_GROUPS:,} more groups")
+    n_weights = problem.n_features + problem.intercept
+    if groups and (n_rows := int(class_counts(problem).sum())) == found.rank:
+        cause = f"{n_rows:,} rows cannot tell {n_weights:,} weights apart"
+        remedy = "Use fewer columns or more rows"
+    else:
+        cause = f"The rank is {found.rank:,} of {n_weights:,}"
+        spare = [features[column] for column in found.redundant if column < len(features)]
+        remedy = f"Nothing is lost without {_listed(spare, 8)}"
+    effect = (
+        "only the penalty settles their weights"
+        if problem.penalised
+        else ("their weights are not unique")
+    )
+    return Finding("collinearity", f"{'; '.join(parts)}. {cause}, so {effect}. {remedy}.")
+
+
+def _groups(involved: np.ndarray) -> list[list[int]]:
+    """Columns (the rows of `involved`) that relations (its columns) tie together, step by step."""
+    labels = np.arange(len(involved))
+    for members in involved.T[involved.any(axis=0)]:
+        labels[np.isin(labels, labels[members])] = labels[members].min()
+    firsts = np.unique(labels[involved.any(axis=1)])
+    return [np.flatnonzero(labels == first).tolist() for first in firsts]
+
+
+def _leak(found: Sequence[Leak], features: Sequence[str], sources: Sequence[str]) -> Finding:
+    names = [(features if len(leak.columns) == 1 else sources)[leak.columns[0]] for leak in found]
+    worst = min(found, key=lambda leak: leak.n_right)
+    rows = f"{worst.n_right:,} of {worst.n_rows:,}"
+    if worst.n_right == worst.n_rows:
+        rows = f"all {worst.n_rows:,}"
+    elif len(found) > 1:
+        rows = f"at least {rows}"
+    subject = (
+        "gives the target away: alone, it"
+        if len(found) == 1
+        else ("give the target away: alone, each")
+    )
+    return Finding(
+        "leak",
+        f"{_listed(names)} {subject} tells the class of {rows} training rows. "
+        "If that would not be known when you predict, leave it out with --drop.",
+    )
