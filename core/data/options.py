@@ -26,3 +26,11 @@ class DataOptions(Options):
     """An R-style formula, such as "y ~ a * b"."""
     sheet: str | None = None
     """The sheet of a workbook."""
+    header: Literal["auto", "yes", "no"] = "auto"
+    """Whether the file's first row names the columns."""
+    delimiter: str | None = None
+    """The character between cells, or tab or space. By default, detected."""
+    decimal: Literal["auto", "point", "comma"] = "auto"
+    """The decimal mark, for files in which 1,234 could mean either."""
+    na_values: Names | None = None
+    """More spellings of a missing value: unknown,-999."""

@@ -1,0 +1,52 @@
+"""Users' names and values, as they appear in messages and are looked up from options."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..errors import InputError
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    names = list(items)
+    shown = ", ".join(name if len(name) <= 80 else name[:77] + "..." for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def shown(value: Any) -> str:
+    """A label as text: 1.000000 is "1"."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:
+        return str(int(value))
+    return str(value)
+
+
+def folded(text: str) -> str:
+    """What is left of a label when spelling that people do not mean is set aside."""
+    try:
+        return shown(float(text)) if len(text) < 16 else text.strip().casefold()
+    except ValueError:
+        return " ".join(text.split()).casefold()
+
+
+def position(wanted: Any, names: Sequence[str]) -> int | None:
+    """Where a name stands: as it is spelled, or else the only one spelled nearly so."""
+    text = shown(wanted)
+    if text in names:
+        return names.index(text)
+    key = folded(text)
+    near = [index for index, name in enumerate(names) if folded(name) == key]
+    return near[0] if len(near) == 1 else None
+
+
+def find(wanted: Any, names: Sequence[str], option: str, kind: str = "column") -> str:
+    if (index := position(wanted, names)) is not None:
+        return names[index]
+    near = difflib.get_close_matches(str(wanted), names[:2000], n=1)
+    hint = f"Did you mean {near[0]!r}? " if near else ""
+    raise InputError(
+        f"{option}: there is no {kind} {str(wanted)!r}. {hint}Choose from {listed(names, 30)}."
+    )
