@@ -1,6 +1,7 @@
-"""What logitlab tells the user about data and about runs. Codes are stable; the words may change."""
+"""What logitlab says about data and about runs. Codes are stable; the words may change."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,21 @@ class Cause:
     code: str
     message: str
     fix: str
+
+
+class Verdict(StrEnum):
+    OPTIMAL = "optimal"
+    CLOSE = "close"
+    NOT_CONVERGED = "not_converged"
+    DIVERGED = "diverged"
+    WRONG_OBJECTIVE = "wrong_objective"
+    NO_OPTIMUM = "no_optimum"
+    UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    causes: tuple[Cause, ...] = ()

@@ -154,8 +154,8 @@ class TrainingOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(Options):
-    backends: TextOrObject = "numpy,torch,tensorflow,sklearn"
-    """Built-in names, a plug-in's name, or file.py:Class. The reference always runs."""
+    backends: TextOrObject | None = None
+    """Of numpy,torch,tensorflow,sklearn (by default, all); a plug-in; or file.py:Class."""
     timeout: float | None = None
     """Seconds that one backend may train before it counts as failed."""
 

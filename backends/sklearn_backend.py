@@ -1,0 +1,105 @@
+"""scikit-learn: `LogisticRegression`, with a tolerance that really reaches the optimum."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.linear_model import LogisticRegression
+
+from ..core.arrays import Theta
+from ..core.fit import Fit
+from ..core.objective import stationarity
+from ..core.problem import Problem
+from ..core.rows import Sparse
+from ..core.trace import Trace
+from ..core.training import Training
+from .base import Backend
+
+# At the default of 1e-4, an intercept on standardised Digits ends 0.28 from the optimum.
+TOLERANCE = {"lbfgs": 1e-12, "newton-cg": 1e-12, "saga": 1e-9}
+MOST_ITERATIONS = {"lbfgs": 15_000, "newton-cg": 20, "saga": 100_000}
+
+
+class SklearnBackend(Backend):
+    name = "sklearn"
+
+    def version(self) -> str:
+        return str(sklearn.__version__)
+
+    def fit(self, problem: Problem, training: Training) -> Fit:
+        solver = "saga" if problem.l1 else "lbfgs"
+        own_recipe = replace(training, steps=sum(MOST_ITERATIONS.values()), stop_early=False)
+        trace = Trace(problem, own_recipe)
+        theta, iterations = _solve(problem, training, solver, training.start, trace)
+        notes: tuple[str, ...] = ()
+        # L-BFGS also stops when the objective has no digits left to change, whatever `tol` says.
+        if solver == "lbfgs" and np.linalg.norm(stationarity(problem, theta)) > 5 * training.tol:
+            notes = (f"L-BFGS stalled after {iterations:,} iterations, and newton-cg finished.",)
+            theta, more = _solve(problem, training, "newton-cg", theta, trace)
+            iterations += more
+        if iterations > trace.step:
+            trace.iterate(theta[:-1], theta[-1], iterations - trace.step)
+        return trace.finish(_settings(problem, solver), notes=notes, own_solver=True)
+
+
+def _solve(
+    problem: Problem, training: Training, solver: str, start: Theta, trace: Trace
+) -> tuple[Theta, int]:
+    rows = problem.local_rows
+    X = rows.X.astype(training.dtype, copy=False)
+    # It cannot centre sparse rows, but a free intercept absorbs the difference.
+    X, offset = (X.matrix, X.offset) if isinstance(X, Sparse) else (X, np.zeros(X.shape[1]))
+    # saga's step size is safe for weights up to 1.
+    largest = 1.0 if rows.weights is None else float(rows.weights.max())
+    model = LogisticRegression(
+        C=problem.C * largest,
+        l1_ratio=problem.l1_ratio if problem.penalised else 0.0,
+        fit_intercept=problem.intercept,
+        solver=solver,
+        tol=max(TOLERANCE[solver], 10 * float(np.finfo(training.dtype).eps) * (solver == "saga")),
+        max_iter=MOST_ITERATIONS[solver],
+        random_state=training.seed,
+        warm_start=True,
+    )
+    model.coef_ = start[:-1].T.astype(training.dtype)
+    model.intercept_ = (start[-1] - offset @ start[:-1]).astype(training.dtype)
+    if solver == "lbfgs":
+        model.set_callbacks(_Recorder(trace, offset))
+    with warnings.catch_warnings(action="ignore"):  # whether it converged is for the judge to say
+        model.fit(X, rows.y, None if rows.weights is None else rows.weights / largest)
+    return _theta(model, offset), int(model.n_iter_.max())
+
+
+def _theta(model: Any, offset: Any) -> Theta:
+    W = np.atleast_2d(model.coef_).T.astype(np.float64)
+    return np.vstack([W, model.intercept_ + offset @ W])
+
+
+class _Recorder:
+    """The true weights after each iteration. Refitting with `max_iter=1` would reset L-BFGS."""
+
+    def __init__(self, trace: Trace, offset: Any) -> None:
+        self._trace, self._offset = trace, offset
+
+    def on_fit_task_end(self, estimator: Any, context: Any, *, fitted_estimator: Any) -> None:
+        if context.task_name == "lbfgs-iter" and fitted_estimator is not None:
+            theta = _theta(fitted_estimator, self._offset)
+            self._trace.iterate(theta[:-1], theta[-1])
+
+    def on_fit_task_begin(self, estimator: Any, context: Any) -> None: ...
+
+    def setup(self, estimator: Any, context: Any) -> None: ...
+
+    def teardown(self, estimator: Any, context: Any) -> None: ...
+
+
+def _settings(problem: Problem, solver: str) -> str:
+    arguments = [f"C={problem.C:g}" if problem.penalised else "C=np.inf"]
+    if problem.l1:
+        arguments.append(f"l1_ratio={problem.l1_ratio:g}")
+    if not problem.intercept:
+        arguments.append("fit_intercept=False")
+    arguments += [f"solver='{solver}'", f"tol={TOLERANCE[solver]:g}"]
+    return f"LogisticRegression({', '.join(arguments)}, max_iter={MOST_ITERATIONS[solver]})"

@@ -1,0 +1,113 @@
+"""TensorFlow: its own gradients and update ops, with the whole loop compiled by XLA."""
+
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ..core.fit import Fit
+from ..core.problem import Problem
+from ..core.rows import Sparse
+from ..core.trace import Trace
+from ..core.training import ADAM_EPSILON, Training
+from .base import Backend, first_order_limits, shrinkage_setting
+from .tensorflow_loop import Data, Numbers, Shape, compiled_loop
+
+# One call of the compiled loop aims to last this long, so that progress shows.
+CALL_SECONDS = 0.05
+
+
+class TensorFlowBackend(Backend):
+    name = "tensorflow"
+
+    def unsupported(self, problem: Problem, training: Training) -> str | None:
+        if training.optimizer == "lbfgs":
+            return "TensorFlow has no L-BFGS of its own."
+        if training.device == "cuda" and not self.has_gpu():
+            return "This TensorFlow sees no GPU."
+        return super().unsupported(problem, training) or first_order_limits(problem, training)
+
+    def has_gpu(self) -> bool:
+        return bool(tf.config.list_physical_devices("GPU"))
+
+    def version(self) -> str:
+        return str(tf.__version__)
+
+    def fit(self, problem: Problem, training: Training) -> Fit:
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        with tf.device("/GPU:0" if training.device == "cuda" else "/CPU:0"):
+            return _train(problem, training)
+
+
+def _train(problem: Problem, training: Training) -> Fit:
+    data = _data(problem, training.dtype)
+    # As tensors: TensorFlow would round a Python float to float32.
+    numbers = Numbers(
+        *(
+            tf.constant(number, training.dtype)
+            for number in (training.lr, training.momentum, problem.l2, problem.l1)
+        )
+    )
+    loop = compiled_loop(Shape.of(problem, training))
+    loop.start_at(training.start)
+    began = perf_counter()
+    loop.run(data, numbers, 0, [], None)  # no steps: this call only compiles, once per shape
+    compile_seconds = perf_counter() - began
+
+    trace, elapsed, legs_at_once = Trace(problem, training), 0.0, 1
+    for leg in trace.legs():
+        first, stops = trace.step, trace.upcoming(min(legs_at_once, loop.capacity))
+        began = perf_counter()
+        snapshots = loop.run(data, numbers, first, stops, None if leg[0] is None else leg)
+        spent = perf_counter() - began
+        for stop, theta in zip(stops, snapshots, strict=True):
+            if not trace.done:
+                share = (stop - first) / (stops[-1] - first)
+                trace.record(theta[:-1], theta[-1], seconds=elapsed + share * spent)
+        elapsed += spent
+        # Legs run past the end are wasted, so a run that may stop early takes few at once.
+        most = 4 if training.stop_early else loop.capacity
+        legs_at_once = min(2 * legs_at_once, most) if spent < CALL_SECONDS else legs_at_once // 2
+        legs_at_once = max(legs_at_once, 1)
+    return trace.finish(_settings(problem, training), compile_seconds=compile_seconds)
+
+
+def _data(problem: Problem, dtype: str) -> Data:
+    rows = problem.local_rows
+    y = rows.y[:, None].astype(dtype) if problem.link == "binary" else rows.y.astype(np.int32)
+    weights = None if rows.weights is None else (rows.weights / rows.weights.mean()).astype(dtype)
+    if not isinstance(rows.X, Sparse):
+        return Data(*map(_tensor, (rows.X.astype(dtype, copy=False), y, weights, None, None)))
+    matrix = rows.X.matrix
+    cells = np.empty((matrix.nnz, 2), dtype=np.int64)
+    cells[:, 0], cells[:, 1] = matrix.tocoo(copy=False).row, matrix.indices
+    values = matrix.data.astype(dtype, copy=False)
+    X = tf.SparseTensor(_tensor(cells), _tensor(values), matrix.shape)
+    extras = (rows.X.offset[None].astype(dtype), matrix.indptr.astype(np.int64))
+    return Data(X, *map(_tensor, (y, weights, *extras)))
+
+
+def _tensor(array: Any) -> Any:
+    if array is None:
+        return None
+    # TensorFlow can use an aligned array where it lies, which spares a copy of shared data.
+    if array.flags.c_contiguous and array.flags.writeable and array.ctypes.data % 64 == 0:
+        return tf.identity(tf.experimental.dlpack.from_dlpack(array.__dlpack__()))
+    return tf.identity(array)
+
+
+def _settings(problem: Problem, training: Training) -> str:
+    loss = "sigmoid" if problem.link == "binary" else "sparse_softmax"
+    loss += "_cross_entropy_with_logits"
+    if problem.l2:
+        loss += f" + {problem.l2:.4g} l2_loss(W)"
+    optimizer = f"GradientDescentOptimizer({training.lr:.4g})"
+    if training.optimizer == "adam":
+        optimizer = f"AdamOptimizer({training.lr:.4g}, epsilon={ADAM_EPSILON:g} √(1 − β₂ᵗ))"
+    elif training.momentum and not problem.l1:
+        optimizer = (
+            f"MomentumOptimizer({training.lr:.4g}, {training.momentum:.4g}, use_nesterov=True)"
+        )
+    mode = "a graph (XLA has no sparse product)" if problem.sparse else "XLA"
+    return f"{loss}; {optimizer}{shrinkage_setting(problem, training)}; {mode}"

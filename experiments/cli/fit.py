@@ -1,0 +1,30 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ..fit import FitDataOptions, ModelOptions, run_fit
+from . import shell
+
+Reading = Annotated[FitDataOptions, Parameter(name="*", group=shell.GROUPS["Data"])]
+Model = Annotated[ModelOptions, Parameter(name="*", group=shell.GROUPS["Objective"])]
+READING, MODEL = FitDataOptions(), ModelOptions()
+
+
+def fit(
+    data: shell.Source,
+    /,
+    *,
+    reading: Reading = READING,
+    model: Model = MODEL,
+    config: shell.Config = None,
+    json: shell.Json = False,
+    check: Annotated[bool, shell.output_flag("Exit with 1 unless there is an optimum.")] = False,
+) -> int:
+    """The statistician's table: no penalty, all complete rows, odds ratios."""
+    with shell.progress() as show:
+        result = run_fit(data, None, reading, model, show)
+
+    from ..compare_view import view
+
+    shell.emit(result, view, as_json=json)
+    return int(check and not result.agree)

@@ -1,0 +1,43 @@
+"""`compare`: every backend on one split, each held against the certified optimum."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ..backends.registry import resolve
+from .runner import Runner
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from .results import Comparison
+
+
+def compare(data: Any = "iris", y: Any = None, **options: Any) -> "Comparison":
+    """Train one logistic regression in every backend, and judge each against the optimum.
+
+    `data` is a file, a built-in set's name, a frame, an array or a sparse matrix; `y` holds the
+    labels unless `target=` names a column. The keywords are the command line's options, with
+    underscores. Raises `InputError` for input that it refuses.
+    """
+    return run_comparison(data, y, Settings.from_keywords(options))
+
+
+def run_comparison(
+    source: Any, y: Any, settings: Settings, show: Callable[[str], None] = lambda _: None
+) -> "Comparison":
+    with Runner(resolve(settings.run.backends), settings.run.timeout, show) as runner:
+        # Imported only now, so that the workers are already loading their frameworks.
+        from ..core.data.dataset import load
+        from ..core.data.split import holdout
+        from .summary import summarise
+        from .trial import Trial
+
+        show("reading the data")
+        dataset = load(source, y, settings.data)
+        split = holdout(dataset, settings.split)
+        show("finding the optimum")
+        trial = Trial.of(
+            split, dataset.class_values, settings.objective, settings.training, settings.split.seed
+        )
+        outcomes = trial.train(runner)
+    show("judging")
+    return summarise(dataset, settings, trial, outcomes, runner.loaded)

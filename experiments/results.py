@@ -1,0 +1,164 @@
+"""What `compare` and `fit` return. A result holds no rows of the data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from ..core.arrays import Matrix, Vector
+from ..core.curves import Curve
+from ..core.data.encoding import Encoding
+from ..core.messages import Cause, Finding, Verdict
+from ..core.metrics import Metrics
+from ..core.parity import Parity
+from ..core.serial import FORMAT, plain
+from ..core.statistics.inference import Inference
+from .model import LinearModel
+
+if TYPE_CHECKING:
+    import polars as pl
+
+NOT_MADE = (Verdict.UNAVAILABLE, Verdict.UNSUPPORTED)
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """One backend's row. Where it made no fit, all but its verdict and causes are None."""
+
+    backend: str
+    verdict: Verdict
+    causes: tuple[Cause, ...] = ()
+    model: LinearModel | None = None
+    steps: int | None = None
+    seconds: float | None = None
+    """Training alone, without importing or compiling."""
+    import_seconds: float | None = None
+    compile_seconds: float | None = None
+    objective: float | None = None
+    gap: float | None = None
+    """(F − F*) / F*."""
+    distance: float | None = None
+    """The largest error in a weight, over the largest optimal weight."""
+    curve: Curve | None = None
+    metrics: dict[str, Metrics | None] | None = None
+    """For "train" and "test"."""
+    settings: str | None = None
+    """The job in the framework's own terms."""
+    notes: tuple[str, ...] = ()
+    version: str | None = None
+
+    @property
+    def coef(self) -> Matrix | None:
+        return self.model.coef if self.model else None
+
+    @property
+    def intercept(self) -> Vector | None:
+        return self.model.intercept if self.model else None
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "model"}
+        return dict(plain(fields | {"coef": self.coef, "intercept": self.intercept}))
+
+    def __repr__(self) -> str:
+        return f"Run({self.backend!r}, verdict={self.verdict.value!r}, steps={self.steps})"
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    name: str
+    target: str
+    rows_train: int
+    rows_test: int
+    rows_dropped: int
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    class_values: tuple[Any, ...]
+    """The labels in the user's own types."""
+    feature_scales: tuple[float, ...]
+    """A weight times its feature's scale is the weight on the standardised feature."""
+    notes: tuple[str, ...]
+    """How the file was read."""
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The job, in words."""
+
+    split: str
+    objective: str
+    scaling: str
+    training: str
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    data: DataSummary
+    statement: Statement
+    findings: tuple[Finding, ...]
+    runs: dict[str, Run]
+    """By backend, the reference last."""
+    parity: Parity | None
+    inference: Inference | None
+    why_no_inference: str | None
+    encoding: Encoding
+    settings: dict[str, Any]
+    command: Literal["compare", "fit"] = "compare"
+
+    @property
+    def agree(self) -> bool:
+        """Whether every run that was made is optimal."""
+        return all(run.verdict in (Verdict.OPTIMAL, *NOT_MADE) for run in self.runs.values())
+
+    @property
+    def conclusion(self) -> str:
+        from .conclusion import conclusion
+
+        return conclusion(self)
+
+    def weights(self) -> "pl.DataFrame":
+        """A row per class and term, and a column per backend, in the file's units."""
+        import polars as pl
+
+        terms = (*self.data.features, "(intercept)")
+        classes = self.data.classes[1:] if len(self.data.classes) == 2 else self.data.classes
+        labels = {
+            "class": [name for name in classes for _ in terms],
+            "term": list(terms) * len(classes),
+        }
+        weights = {name: run.model.theta.T.ravel() for name, run in self.runs.items() if run.model}
+        return pl.DataFrame(labels | weights)
+
+    def curves(self) -> "pl.DataFrame":
+        """A row per backend and logged step."""
+        import polars as pl
+
+        schema = {"backend": str, "step": int, "seconds": float, "objective": float}
+        rows = [
+            (name, *point)
+            for name, run in self.runs.items()
+            if (c := run.curve)
+            for point in zip(c.step, c.seconds, c.objective, c.accuracy, strict=True)
+        ]
+        return pl.DataFrame(rows, schema | {"accuracy": float}, orient="row")
+
+    def to_json(self) -> dict[str, Any]:
+        document = {
+            "format": FORMAT,
+            "command": self.command,
+            "agree": self.agree,
+            "conclusion": self.conclusion,
+            "data": self.data,
+            "statement": self.statement,
+            "findings": self.findings,
+            "parity": self.parity,
+            "inference": self.inference.to_json() if self.inference else None,
+            "why_no_inference": self.why_no_inference,
+            "encoding": self.encoding.to_json(),
+            "settings": self.settings,
+        }
+        return {**plain(document), "runs": [run.to_json() for run in self.runs.values()]}
+
+    def __repr__(self) -> str:
+        from .compare_view import view
+        from .terminal import as_text
+
+        return as_text(view(self))

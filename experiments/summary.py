@@ -1,0 +1,99 @@
+"""Judges a trial's fits, and gathers them into a `Comparison`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ..core.data.dataset import Dataset
+from ..core.fit import Fit
+from ..core.messages import Verdict
+from ..core.parity import parity_of
+from ..core.statistics.inference import infer, why_no_inference
+from ..core.translation import in_words
+from .hosting import Loaded
+from .results import Comparison, DataSummary, Statement
+from .runner import Outcome
+from .settings import Settings
+from .trial import Trial
+
+
+def summarise(
+    dataset: Dataset,
+    settings: Settings,
+    trial: Trial,
+    outcomes: Mapping[str, Outcome],
+    loaded: Mapping[str, Loaded],
+) -> Comparison:
+    split, problem = trial.split, trial.posed.problem
+    runs = {name: trial.judged(name, outcome) for name, outcome in outcomes.items()}
+    for name in runs.keys() & loaded.keys():
+        version, seconds = loaded[name].version, loaded[name].import_seconds
+        runs[name] = replace(runs[name], version=version, import_seconds=seconds)
+    fits = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fit)}
+
+    inference, why_none = None, why_no_inference(trial.posed, trial.examination)
+    if why_none is None and split.imputed:
+        why_none = "Standard errors do not hold with imputed values: use --missing drop."
+    if why_none is None and runs["reference"].verdict != Verdict.OPTIMAL:
+        why_none = "Standard errors need the optimum, which could not be certified."
+    if why_none is None and trial.truth:
+        theta = trial.truth.solution.theta
+        inference = infer(trial.posed, theta, split.features, split.classes, trial.examination)
+
+    scales = trial.posed.scaling.scale * (trial.truth.standard.scale if trial.truth else 1)
+    return Comparison(
+        data=DataSummary(
+            name=dataset.name,
+            target=dataset.target,
+            rows_train=split.train.shape[0],
+            rows_test=0 if split.test is None else split.test.shape[0],
+            rows_dropped=dataset.rows_dropped,
+            features=split.features,
+            classes=split.classes,
+            class_values=dataset.class_values,
+            feature_scales=tuple(scales.tolist()),
+            notes=(*dataset.notes, *split.notes),
+            fingerprint=dataset.fingerprint,
+        ),
+        statement=Statement(
+            split=_split_in_words(settings, trial),
+            objective=in_words(problem, class_weight=settings.objective.class_weight),
+            scaling=_scaling_in_words(settings, trial),
+            training=trial.plan.description,
+        ),
+        findings=(*split.findings, *trial.examination.findings),
+        runs=runs,
+        parity=parity_of(problem, trial.plan.training, fits),
+        inference=inference,
+        why_no_inference=why_none,
+        encoding=split.encoding,
+        settings=settings.record(),
+    )
+
+
+def _split_in_words(settings: Settings, trial: Trial) -> str:
+    train, test, options = trial.split.train, trial.split.test, settings.split
+    if test is None:
+        return f"All {train.shape[0]:,} rows train; there are no test rows."
+    how = f"{'stratified, ' if options.stratify else ''}seed {options.seed}"
+    if options.test is not None:
+        how = "given apart"
+    return f"{train.shape[0]:,} training rows and {test.shape[0]:,} test rows ({how})."
+
+
+def _scaling_in_words(settings: Settings, trial: Trial) -> str:
+    if not settings.objective.standardize:
+        return "None: the features are used as they are."
+    scaled = trial.posed.scaling.scale != 1
+    if not scaled.any():
+        centred = (
+            "Centred, which moves no weight, and" if settings.objective.intercept else "They are"
+        )
+        return f"{centred} not scaled: 0/1 columns and sparse input never are."
+    scaler = (
+        "StandardScaler()" if settings.objective.intercept else "StandardScaler(with_mean=False)"
+    )
+    if scaled.all():
+        same = f"make_pipeline({scaler}, LogisticRegression(...))"
+    else:
+        same = f"{scaler} on all but the 0/1 columns"
+    return f"Standardised on the training rows, as {same}. Weights are shown in the data's units."
