@@ -1,1 +1,1 @@
-"""Works out which objective a set of weights solves."""
+"""Which objective some weights solve, worked out from the weights and the data alone."""
