@@ -18,7 +18,7 @@ MAX_FEATURES = 2000
 TOLERANCE = 1e-11
 """A combination of columns is zero when it is this much smaller than they are, as in R's glm."""
 
-_ROUNDING = 4 * float(np.finfo(np.float64).eps)
+ROUNDING = 4 * float(np.finfo(np.float64).eps)
 _SAMPLE_ROWS_PER_COLUMN = 200
 
 
@@ -46,8 +46,8 @@ class Dependence:
         """The relations as weights for (x - origin, 1)."""
         W, centred = self.relations[:-1], self.relations[-1]
         constant = centred + (origin - self.shift) @ W
-        size = (np.abs(origin) + np.abs(self.shift) + self.unit[:-1]) @ np.abs(W)
-        return np.vstack([W, np.where(np.abs(constant) > TOLERANCE * size, constant, 0)])
+        noise = 8 * ROUNDING * (np.abs(origin) + np.abs(self.shift)) + TOLERANCE * self.unit[:-1]
+        return np.vstack([W, np.where(np.abs(constant) > noise @ np.abs(W), constant, 0)])
 
     def null_space(self) -> Matrix:
         basis = self.relations_about(np.zeros_like(self.shift))
@@ -82,8 +82,16 @@ def dependence(problem: Problem) -> Dependence | None:
 def shifted(X: Features, shift: Vector) -> Features:
     if not isinstance(X, Sparse):
         return X - shift
-    offset = X.offset + shift  # an empty column must not be left with the rounding of this sum
-    return Sparse(X.matrix, np.where(np.abs(offset) > _ROUNDING * np.abs(shift), offset, 0))
+    matrix, offset = X.matrix, X.offset + shift
+    offset[np.abs(offset) <= ROUNDING * np.abs(shift)] = 0  # or an empty column would not be zero
+    if (folded := offset * _without_zeros(X)).any():  # subtract before squaring, where that is free
+        matrix = matrix.copy()
+        matrix.data -= folded[matrix.indices]
+    return Sparse(matrix, offset - folded)
+
+
+def _without_zeros(X: Sparse) -> np.ndarray:
+    return np.asarray(np.bincount(X.matrix.indices, minlength=X.shape[1]) == X.shape[0])
 
 
 def _dependence(rows: RowSource, intercept: bool, stride: int) -> Dependence | None:
@@ -95,7 +103,7 @@ def _dependence(rows: RowSource, intercept: bool, stride: int) -> Dependence | N
     if not count or not np.isfinite(products).all():
         return None
     # A column far from zero, such as a timestamp, is known only to the rounding of its size.
-    unit = np.maximum(np.sqrt(np.diag(products)), np.abs([*shift, 0]) * (_ROUNDING / TOLERANCE))
+    unit = np.maximum(np.sqrt(np.diag(products)), np.abs([*shift, 0]) * (ROUNDING / TOLERANCE))
     unit[~(unit > 0)] = 1
     free = d + intercept
 
@@ -141,10 +149,10 @@ def _thinned(rows: Rows, stride: int) -> Rows:
 
 
 def _centre_sum(rows: Rows, stride: int) -> tuple[int, Vector]:
-    """Sparse columns are shifted back to their zeros, and dense ones to their means."""
+    """Sparse columns are shifted back to their zeros if they have any; the rest, to their means."""
     X = _thinned(rows, stride).X
-    n = X.shape[0]
-    return n, -n * X.offset if isinstance(X, Sparse) else np.ones(n) @ X
+    n, sums = X.shape[0], X.T @ np.ones(X.shape[0])
+    return n, np.where(_without_zeros(X), sums, -n * X.offset) if isinstance(X, Sparse) else sums
 
 
 def _gram_sum(rows: Rows, stride: int, shift: Vector) -> Matrix:

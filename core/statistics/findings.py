@@ -57,18 +57,21 @@ def _separation(
 ) -> Finding:
     columns = _listed([features[column] for column in found.columns]) or "the intercept"
     concerned = _listed([classes[label] for label in found.classes])
+    kind = "Quasi-complete separation:" if found.exhaustive else "Separation: at least"
+    rows = f"{found.n_perfect:,} row{'s' * (found.n_perfect > 1)}"
     if found.complete:
         what = f"Complete separation: the class of every row follows from {columns}."
-    elif found.n_perfect:
-        rows = f"{found.n_perfect:,} row{'s' * (found.n_perfect > 1)}"
+    elif problem.link == "ovr":
         what = (
-            f"Quasi-complete separation: {rows} (of {concerned}) can be fitted perfectly "
-            f"through {columns}."
+            f"Separation: in the fit of {concerned} against the rest, rows can be fitted "
+            f"perfectly through {columns}."
         )
+    elif found.n_perfect:
+        what = f"{kind} {rows} (of class {concerned}) can be fitted perfectly through {columns}."
     else:
         what = (
-            f"Quasi-complete separation: for some rows (of {concerned}), another class can be "
-            f"ruled out for certain through {columns}."
+            f"{kind} some rows (of class {concerned}) can have another class ruled out for "
+            f"certain through {columns}."
         )
     remedy = "drop such columns" if found.complete else "drop such columns or merge rare levels"
     return Finding(
