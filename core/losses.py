@@ -8,13 +8,16 @@ from .rows import Features
 
 
 def scores(X: Features, theta: Theta) -> Matrix:
-    return np.asarray(X @ theta[:-1] + theta[-1])
+    """Stored column by column, because NumPy is slow at sums and maxima along short rows."""
+    W = theta[:-1]
+    z = (W.T @ X.T).T if isinstance(X, np.ndarray) else np.asfortranarray(X @ W)
+    return np.asarray(z + theta[-1])
 
 
 def targets(y: Indices, n_outputs: int) -> Matrix:
     """Labels as the probabilities that a perfect model would give."""
     columns = np.arange(n_outputs) if n_outputs > 1 else np.ones(1, dtype=np.intp)
-    return np.asarray(y[:, None] == columns, dtype=np.float64)
+    return np.asarray(columns[:, None] == y, dtype=np.float64).T
 
 
 def sigmoid(z: Matrix) -> Matrix:
@@ -68,4 +71,33 @@ def row_losses(link: Link, z: Matrix, y: Indices) -> Vector:
 
 def residuals(link: Link, z: Matrix, y: Indices) -> Matrix:
     """The derivative of each row's loss in its scores."""
-    return outputs(link, z) - targets(y, z.shape[1])
+    return losses_and_residuals(link, z, y)[1]
+
+
+def losses_and_residuals(link: Link, z: Matrix, y: Indices) -> tuple[Vector, Matrix]:
+    """`row_losses` and `residuals` from one exponential, with all their digits even near zero."""
+    wanted = targets(y, z.shape[1])
+    if link == "multinomial":
+        shifted = z - z.max(axis=1, keepdims=True)
+        others = np.exp(shifted)
+        own = others * wanted
+        others -= own
+        rest, mine = others.sum(axis=1), own.sum(axis=1)
+        loss = np.log1p(rest + (mine - 1)) - (shifted * wanted).sum(axis=1)
+        return loss, (others - wanted * rest[:, None]) / (rest + mine)[:, None]
+    sign = 1 - 2 * wanted
+    wrong = z * sign
+    small = np.exp(-np.abs(wrong))
+    loss = np.maximum(wrong, 0) + np.log1p(small)
+    return loss.sum(axis=1), sign * np.maximum(small, wrong > 0) / (1 + small)
+
+
+def variances(link: Link, z: Matrix) -> Matrix:
+    """(n, k): p (1 - p), the second derivative in each score, with all its digits near p = 1."""
+    if link != "multinomial":
+        small = np.exp(-np.abs(z))
+        return np.asarray(small / (1 + small) ** 2)
+    p = outputs(link, z)
+    leads = p > 0.5
+    rest = (p * ~leads).sum(axis=1, keepdims=True)
+    return np.asarray(p * np.where(leads, rest, 1 - p))

@@ -1,11 +1,13 @@
 """The objective's value, gradient and Hessian, in float64."""
 
+from itertools import combinations
+
 import numpy as np
 
 from . import losses
 from .arrays import Matrix, Theta, Vector
 from .problem import Link, Problem
-from .rows import Rows, Sparse
+from .rows import BLOCK_CELLS, Features, Rows, Sparse
 
 
 def penalty(problem: Problem, theta: Theta) -> float:
@@ -22,7 +24,7 @@ def objective(problem: Problem, theta: Theta) -> float:
 
 def gradient(problem: Problem, theta: Theta) -> Theta:
     """The gradient of the smooth part: the loss and the L2 term."""
-    total = problem.rows.sum(_gradient_sum, problem.link, theta) / problem.total_weight
+    total = problem.rows.sum(loss_and_gradient_sums, problem.link, theta)[1] / problem.total_weight
     total[:-1] += problem.l2 * theta[:-1]
     if not problem.intercept:
         total[-1] = 0
@@ -41,7 +43,7 @@ def stationarity(problem: Problem, theta: Theta) -> Theta:
 
 def loss_hessian(problem: Problem, theta: Theta) -> Matrix:
     """The mean loss's Hessian, without the penalty, in the order of `theta.ravel()`."""
-    return problem.rows.sum(_hessian_sum, problem.link, theta) / problem.total_weight
+    return problem.rows.sum(_hessian_at, problem.link, theta) / problem.total_weight
 
 
 def gram(rows: Rows, factors: Vector | None = None) -> Matrix:
@@ -56,8 +58,11 @@ def gram(rows: Rows, factors: Vector | None = None) -> Matrix:
         cross = np.outer(sums + total / 2 * X.offset, X.offset)
         uncentred = X.matrix.T @ X.matrix.multiply(weights[:, None])
         result[:-1, :-1] = uncentred.toarray() - cross - cross.T
-    else:
+    elif weights.min(initial=0) < 0:
         result[:-1, :-1] = X.T @ (X * weights[:, None])
+    else:  # BLAS does half the work for a matrix times itself
+        scaled = X * np.sqrt(weights)[:, None]
+        result[:-1, :-1] = scaled.T @ scaled
     return result
 
 
@@ -66,17 +71,54 @@ def _loss_sum(rows: Rows, link: Link, theta: Theta) -> float:
     return float(rows.weighted(losses.row_losses(link, z, rows.y)).sum())
 
 
-def _gradient_sum(rows: Rows, link: Link, theta: Theta) -> Theta:
-    residuals = rows.weighted(losses.residuals(link, losses.scores(rows.X, theta), rows.y))
-    return np.vstack([rows.X.T @ residuals, residuals.sum(axis=0)])
+def loss_and_gradient_sums(rows: Rows, link: Link, theta: Theta) -> tuple[float, Theta]:
+    loss, residuals = losses.losses_and_residuals(link, losses.scores(rows.X, theta), rows.y)
+    return float(rows.weighted(loss).sum()), pull_back(rows.X, rows.weighted(residuals))
 
 
-def _hessian_sum(rows: Rows, link: Link, theta: Theta) -> Matrix:
-    p = losses.outputs(link, losses.scores(rows.X, theta))
-    width, k = theta.shape
-    hessian = np.zeros((width, k, width, k))
+def pull_back(X: Features, slopes: Matrix) -> Theta:
+    """[X, 1]ᵀ slopes: from derivatives in the scores to derivatives in the weights."""
+    result = np.empty((X.shape[1] + 1, slopes.shape[1]))
+    result[:-1] = (slopes.T @ X).T if isinstance(X, np.ndarray) else X.T @ slopes
+    result[-1] = slopes.sum(axis=0)
+    return result
+
+
+def hessian_sum(rows: Rows, link: Link, z: Matrix) -> Matrix:
+    """The summed loss's Hessian where the rows' scores are `z`."""
+    variances = losses.variances(link, z)
+    width, k = rows.shape[1] + 1, z.shape[1]
+    if k == 1:
+        return gram(rows, variances[:, 0])
+    if link == "multinomial":
+        hessian = -_between_classes(rows, losses.outputs(link, z))
+    else:
+        hessian = np.zeros((width, k, width, k))
     for i in range(k):
-        hessian[:, i, :, i] = gram(rows, p[:, i] * (1 - p[:, i]))
-        for j in range(i if link == "multinomial" else 0):
-            hessian[:, i, :, j] = hessian[:, j, :, i] = gram(rows, -p[:, i] * p[:, j])
-    return hessian.reshape(theta.size, theta.size)
+        hessian[:, i, :, i] = gram(rows, variances[:, i])
+    return hessian.reshape(width * k, width * k)
+
+
+def _hessian_at(rows: Rows, link: Link, theta: Theta) -> Matrix:
+    return hessian_sum(rows, link, losses.scores(rows.X, theta))
+
+
+def _between_classes(rows: Rows, p: Matrix) -> Matrix:
+    """(d + 1, k, d + 1, k): `gram` with the factors p_i p_j, for each pair of unequal classes."""
+    (n, d), k = rows.shape, p.shape[1]
+    result = np.zeros((d + 1, k, d + 1, k))
+    if isinstance(rows.X, Sparse):
+        for i, j in combinations(range(k), 2):
+            result[:, i, :, j] = result[:, j, :, i] = gram(rows, p[:, i] * p[:, j])
+        return result
+    if rows.weights is not None:
+        p = p * np.sqrt(rows.weights)[:, None]
+    size = max(4 * BLOCK_CELLS // ((d + 1) * k), 512)
+    for start in range(0, n, size):
+        X, shares = rows.X[start : start + size], p[start : start + size].T
+        products = np.empty((d + 1, k, len(X)))
+        np.multiply(np.ascontiguousarray(X.T)[:, None], shares, out=products[:-1])
+        products[-1] = shares
+        flat = products.reshape(-1, len(X))
+        result += (flat @ flat.T).reshape(result.shape)
+    return result

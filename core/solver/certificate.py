@@ -1,0 +1,143 @@
+"""A bound on F(theta) - F*: the duality gap at a dual point made from Newton's step.
+
+A dual point gives each row probabilities q. Against the model's own, p, the gap is
+
+    mean KL(q, p)  +  penalty(W) + penalty*(a) - a·W,      a = -mean x (q - y),
+
+where the residuals q - y must sum to zero in each class if the intercept is free, and a must be zero
+if there is no penalty. Newton's step v meets both: take q = p + (curvature) x·v on the rows that its
+Hessian was measured on, and q = p on the rest. Each term is small and not negative, so no digits cancel.
+"""
+
+import math
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import losses
+from ..arrays import Matrix, Theta, Vector
+from ..objective import pull_back
+from ..problem import Link, Problem
+from ..rows import Features, Rows, Sparse, add
+from .cholesky import Cholesky
+from .hessian import Hessian
+from .points import EPS, Point
+from .sampling import Sample
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+# A dual point may take away this share of a probability. On separable data Newton's step takes all.
+MARGIN = 0.5
+
+
+def plain_gap(problem: Problem, point: Point, sample: Sample, sizes: Vector) -> float:
+    """The gap where only the intercepts take the step. It needs a penalty, and no large matrix."""
+    if not problem.penalised:
+        return math.inf
+    intercepts = Hessian.at(sample, point.theta, np.arange(0))
+    return duality_gap(problem, point, intercepts, sizes)
+
+
+def duality_gap(problem: Problem, point: Point, model: Hessian, sizes: Vector) -> float:
+    """inf if the step leads to no feasible point. `sizes` are the columns' root mean squares."""
+    theta, step, sample = point.theta, model.step(point), model.sample
+    terms = sample.problem.rows.gather(
+        _dual_terms, problem.link, theta, model.anchor, step, sample.boost
+    )
+    sums, extremes = zip(*terms, strict=True)
+    divergence, pull, magnitudes = (part / problem.total_weight for part in reduce(add, sums))
+    taken, stretch = np.max(extremes, axis=0)
+    if not (taken <= MARGIN and math.isfinite(stretch)):
+        return math.inf
+    slope = point.gradient + pull
+    slope[:-1] -= problem.l2 * theta[:-1]
+    noise = 8 * EPS * magnitudes
+
+    # Where Newton's equations hold, an exact step would give exactly the slope `wanted`. The
+    # distance to that step, which comes of rounding, is charged in the Hessian's own norm.
+    target = theta + step
+    wanted = -problem.l2 * target - problem.l1 * np.sign(target)
+    wanted[-1] = 0
+    solved, implied = _solved_entries(problem, model, target)
+    own = solved.ravel()[model.free]
+    factor = model.factor if own.all() else Cholesky.of(model.matrix[own][:, own])
+    error, leverage = (slope - wanted)[solved], np.sqrt(factor.inverse_diagonal())
+    slack = math.sqrt(max(error @ factor.solve(error), 0)) + noise[solved] @ leverage
+    # No row is above sqrt(n) times the typical one, so that this distance keeps q feasible.
+    reach = math.sqrt(problem.n_rows) * np.linalg.norm(sizes[solved.nonzero()[0]] * leverage)
+    if factor.damped or not slack * reach <= MARGIN:
+        return math.inf
+
+    slope = np.where(solved, wanted, slope)
+    slope[implied] = -(wanted * solved).sum(axis=1)[implied.any(axis=1)]
+    doubt = np.where(solved | implied, 0, noise + slack * sizes[:, None])
+    gap = _with_penalty_gap(problem, point, divergence, -slope[:-1], doubt[:-1])
+    rounding = 16 * EPS * point.value + float(np.vdot(noise, np.abs(theta)))
+    return float((math.sqrt(gap) + 2 * slack * math.sqrt(stretch)) ** 2 + rounding)
+
+
+def _solved_entries(problem: Problem, model: Hessian, target: Theta) -> tuple[Mask, Mask]:
+    """The slopes that Newton's equations set, and those that follow since classes' slopes sum to 0."""
+    solved = np.zeros(target.shape, dtype=bool)
+    solved.ravel()[model.free] = True
+    if problem.l1:
+        solved[:-1] &= target[:-1] != 0
+    if problem.link != "multinomial":
+        return solved, np.zeros_like(solved)
+    solved[solved.all(axis=1), np.argmin(solved[-1])] = False
+    return solved, ~solved & (solved.sum(axis=1, keepdims=True) == target.shape[1] - 1)
+
+
+def _with_penalty_gap(
+    problem: Problem, point: Point, divergence: float, a: Matrix, doubt: Matrix
+) -> float:
+    """The whole gap, at its largest for any slope within `doubt` of `a`."""
+    W, l1, l2 = point.theta[:-1], problem.l1, problem.l2
+    if l2:
+        gaps = []
+        for end in (a - doubt, a + doubt):
+            held = np.clip(end, -l1, l1)
+            gaps.append((l2 * W - (end - held)) ** 2 / (2 * l2) + (l1 * np.abs(W) - held * W))
+        return divergence + float(np.maximum(*gaps).sum())
+    # Without an L2 term, q is moved toward the labels until no slope is above l1.
+    steepest = float((np.abs(a) + doubt).max(initial=0))
+    kept = l1 / steepest if steepest > l1 else 1.0
+    slackness = float((l1 * np.abs(W) - kept * (a * W - doubt * np.abs(W))).sum())
+    return divergence + (1 - kept) * point.loss + max(slackness, 0)
+
+
+def _dual_terms(
+    rows: Rows, link: Link, theta: Theta, anchor: Theta, step: Theta, boost: Vector
+) -> tuple[tuple[float, Theta, Theta], tuple[float, float]]:
+    """Sums: of a bound on KL(q, p), of x (q - p), and of the sizes of the gradient's terms. Maxima:
+    the share of a probability that q takes away, and how far the model overstates a curvature."""
+    k = theta.shape[1]
+    z = losses.scores(rows.X, np.hstack([theta, anchor, step]))
+    log_p, log_before = (losses.log_class_probabilities(link, z[:, at : at + k]) for at in (0, k))
+    before, moves = np.exp(log_before), z[:, 2 * k :]
+    if k == 1:
+        moves = (np.stack([-before[:, 1], before[:, 0]]) * moves[:, 0]).T
+    else:
+        # Measured from the likeliest class, whose own small move would otherwise cancel to nothing.
+        moves = moves - moves[np.arange(len(z)), before.argmax(axis=1), None]
+        moves -= (before * moves).sum(axis=1, keepdims=True)
+    change = before * moves
+    # A probability that has underflowed in the model is left alone.
+    stretch = np.exp(log_before - log_p) * boost[rows.y, None]
+    stretch[before == 0] = 0
+    shares = stretch * moves
+    taken = np.maximum(-shares, 0)
+    # (1 + t) log(1 + t) - t is at most t²/2 for t >= 0, and t²/2 (1 - t) for -1 <= t < 0.
+    divergence = rows.weighted(change * shares * (1 + taken)).sum() / 2
+    pull = pull_back(rows.X, rows.weighted(change[:, -k:]))
+    residuals = np.abs(
+        np.where(losses.targets(rows.y, k), np.expm1(log_p[:, -k:]), np.exp(log_p[:, -k:]))
+    )
+    magnitudes = pull_back(_absolute(rows.X), rows.weighted(residuals))
+    return (float(divergence), pull, magnitudes), (taken.max(initial=0), stretch.max(initial=0))
+
+
+def _absolute(X: Features) -> Features:
+    return Sparse(abs(X.matrix), -np.abs(X.offset)) if isinstance(X, Sparse) else np.abs(X)

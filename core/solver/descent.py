@@ -1,0 +1,76 @@
+"""The iteration: steps from a model of the curvature, corrected by L-BFGS while the model is kept."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Theta, Vector
+from ..problem import Problem
+from .models import Ladder, Model
+from .points import Point, line_search, predicted_fall
+
+MEMORY = 12
+MAX_STEPS = 5000
+
+
+@dataclass(frozen=True)
+class Iterate:
+    point: Point
+    model: Model
+    step: Theta
+    fall: float
+    """What the step would gain to first order: about twice the gap."""
+
+
+def descend(problem: Problem, point: Point, ladder: Ladder, sizes: Vector) -> Iterator[Iterate]:
+    """Ever lower points, until rounding leaves nothing to gain. The caller stops it sooner."""
+    memory: deque[tuple[Theta, Theta, float]] = deque(maxlen=0 if problem.l1 else MEMORY)
+    last_fall = least_fall = math.inf
+    idle = 0
+    for _ in range(MAX_STEPS):
+        if ladder.renew_if_stale(point):
+            memory.clear()
+        step = _step(point, ladder.model, memory)
+        fall = predicted_fall(problem, point, step)
+        if ladder.renew_if_slow(point, fall / last_fall):
+            memory.clear()
+            step = ladder.model.step(point)
+            fall = predicted_fall(problem, point, step)
+        yield Iterate(point, ladder.model, step, fall)
+
+        idle = 0 if fall < least_fall / 2 or fall > point.rounding(sizes) else idle + 1
+        last_fall, least_fall = fall, min(fall, least_fall)
+        if not fall > 0 or idle > ladder.patience or (ladder.exact and ladder.passes > 400):
+            return
+        lower, share = line_search(problem, point, step, sizes)
+        if lower is None:
+            if not ladder.renew_after_failure(point):
+                return
+            memory.clear()
+            continue
+        # The scores' root mean square change, since the mean curvature is about half the loss.
+        ladder.record_step(share, drift=share * math.sqrt(2 * fall / max(point.loss, 1e-300)))
+        move, turn = lower.theta - point.theta, lower.gradient - point.gradient
+        if (curvature := float(np.vdot(move, turn))) > 1e-8 * share * fall:
+            memory.append((move, turn, curvature))
+        point = lower
+
+
+def _step(point: Point, model: Model, memory: deque[tuple[Theta, Theta, float]]) -> Theta:
+    """L-BFGS's two loops, around the model's own step."""
+    if not memory:
+        return model.step(point)
+    slope, shares = -point.gradient, []
+    for move, turn, curvature in reversed(memory):
+        shares.append(np.vdot(move, slope) / curvature)
+        slope -= shares[-1] * turn
+    step = model.solve(slope)
+    if not model.true_to_scale:
+        _, turn, curvature = memory[-1]
+        step *= curvature / np.vdot(turn, model.solve(turn))
+    for move, turn, curvature in memory:
+        step += (shares.pop() - np.vdot(turn, step) / curvature) * move
+    return step

@@ -1,0 +1,71 @@
+"""The model for many columns: the Hessian's diagonal, about each column's own centre."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import losses
+from ..arrays import Matrix, Theta, Vector
+from ..objective import pull_back
+from ..problem import Link, Problem
+from ..rows import Features, Rows, Sparse
+from .points import EPS, Point
+from .sampling import Sample
+from .shifts import centred
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    sample: Sample
+    means: Matrix
+    """(d, k). Measured from these, the columns do not pull against the intercept."""
+    inverse: Theta
+
+    true_to_scale = False
+
+    @classmethod
+    def at(cls, sample: Sample, theta: Theta) -> "Diagonal":
+        problem = sample.problem
+        sums, squares = problem.rows.sum(_moments, problem.link, theta)
+        means = sums[:-1] / np.maximum(sums[-1], 1e-300) * problem.intercept
+        spread = np.maximum(squares - means * sums[:-1], EPS * squares)
+        diagonal = np.vstack([spread, sums[-1]]) / problem.total_weight
+        diagonal[:-1] += problem.l2
+        inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 0)
+        inverse[-1] *= problem.intercept
+        return cls(sample, means, inverse)
+
+    def solve(self, gradient: Theta) -> Theta:
+        step = gradient.copy()
+        step[:-1] -= self.means * gradient[-1]
+        step *= self.inverse
+        step[-1] -= np.einsum("jk,jk->k", self.means, step[:-1])
+        return centred(self.sample.problem, step)
+
+    def step(self, point: Point) -> Theta:
+        return self.solve(-point.gradient)
+
+
+def column_sizes(problem: Problem) -> Vector:
+    """(d + 1,): each column's root mean square, then 1 for the intercept."""
+    return np.append(np.sqrt(problem.rows.sum(_square_sums) / problem.total_weight), 1.0)
+
+
+def _square_sums(rows: Rows) -> Vector:
+    return _squares(rows.X, rows.weighted(np.ones((rows.shape[0], 1))))[:, 0]
+
+
+def _moments(rows: Rows, link: Link, theta: Theta) -> tuple[Theta, Matrix]:
+    variances = rows.weighted(losses.variances(link, losses.scores(rows.X, theta)))
+    return pull_back(rows.X, variances), _squares(rows.X, variances)
+
+
+def _squares(X: Features, factors: Matrix) -> Matrix:
+    if not isinstance(X, Sparse):
+        return np.asarray((factors.T @ np.square(X)).T)
+    matrix, offset = X.matrix, X.offset[:, None]
+    squared = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+    squares = np.asarray(squared.T @ factors)
+    if offset.any():
+        squares += offset * (offset * factors.sum(axis=0) - 2 * (matrix.T @ factors))
+    return np.maximum(squares, 0)

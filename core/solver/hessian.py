@@ -1,0 +1,88 @@
+"""Newton's model of the objective: the Hessian of some rows and columns, at some earlier point."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import losses
+from ..arrays import Indices, Matrix, Theta, Vector
+from ..objective import hessian_sum
+from ..problem import Link
+from ..rows import Rows, Sparse
+from .active_set import lasso_step
+from .cholesky import Cholesky
+from .points import Point
+from .sampling import Sample
+from .shifts import best_shifted, centred
+
+
+@dataclass(frozen=True)
+class Hessian:
+    sample: Sample
+    anchor: Theta
+    """Where the curvature was measured."""
+    free: Indices
+    """The entries of `theta.ravel()` that a step may move."""
+    matrix: Matrix
+    """The smooth part's Hessian in those entries."""
+
+    true_to_scale = True
+
+    @classmethod
+    def at(cls, sample: Sample, theta: Theta, columns: Indices | None = None) -> "Hessian":
+        """Over the intercepts and the weights of `columns`, by default all."""
+        problem, (width, k) = sample.problem, theta.shape
+        matrix = problem.rows.sum(_column_hessian, problem.link, theta, columns)
+        matrix /= problem.total_weight
+        rows = np.arange(width) if columns is None else np.append(columns, width - 1)
+        free = np.ones((len(rows), k), dtype=bool)
+        free[-1] = problem.intercept
+        ridge = np.eye(k)
+        if k > 1:
+            # Adding the same to every class changes no probability, so one class is held still:
+            # the most curved, since the others' small curvatures would be lost in its own.
+            held = np.argmax(matrix.diagonal()[-k:])
+            free[-1 if problem.l1 else slice(None), held] = False
+            if not problem.l1:
+                ridge -= 1 / k  # the step is centred over the classes afterwards
+        features = np.arange(len(rows) - 1)
+        matrix.reshape(len(rows), k, len(rows), k)[features, :, features] += problem.l2 * ridge
+        kept = np.flatnonzero(free)
+        if len(kept) < free.size:
+            matrix = matrix[kept][:, kept]
+        return cls(sample, theta, rows[kept // k] * k + kept % k, matrix)
+
+    @cached_property
+    def factor(self) -> Cholesky:
+        return Cholesky.of(self.matrix)
+
+    def solve(self, gradient: Theta) -> Theta:
+        return self._spread(self.factor.solve(gradient.ravel()[self.free]))
+
+    def step(self, point: Point) -> Theta:
+        """To the minimum of the model."""
+        problem, theta = self.sample.problem, point.theta
+        if not problem.l1:
+            return self.solve(-point.gradient)
+        l1 = problem.l1 * (self.free < theta[:-1].size)
+        gradient, weights = point.gradient.ravel()[self.free], theta.ravel()[self.free]
+        return best_shifted(
+            problem, theta, self._spread(lasso_step(self.matrix, gradient, weights, l1))
+        )
+
+    def _spread(self, moves: Vector) -> Theta:
+        step = np.zeros(self.anchor.shape)
+        step.ravel()[self.free] = moves
+        return centred(self.sample.problem, step)
+
+
+def _column_hessian(rows: Rows, link: Link, theta: Theta, columns: Indices | None) -> Matrix:
+    z, X = losses.scores(rows.X, theta), rows.X
+    if columns is not None:
+        X = (
+            Sparse(X.matrix[:, columns], X.offset[columns])
+            if isinstance(X, Sparse)
+            else X[:, columns]
+        )
+    return hessian_sum(Rows(X, rows.y, rows.weights), link, z)

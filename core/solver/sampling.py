@@ -1,0 +1,61 @@
+"""A share of the rows that stands in for all of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Indices, Vector
+from ..problem import Problem
+from ..rows import Rows, class_totals
+
+# Rows are taken in runs this long, so that no cache line is fetched for a single number.
+RUN = 16
+GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    problem: Problem
+    """Its rows are weighted up, so that each class has the weight it has among all rows."""
+    boost: Vector
+    """The factor by which each class's rows were weighted up."""
+    share: float
+
+    @classmethod
+    def whole(cls, problem: Problem) -> "Sample":
+        return cls(problem, np.ones(problem.n_classes), 1.0)
+
+
+def draw(problem: Problem, share: float) -> Sample:
+    """Rows from every stretch of the data, and more of those of rare classes."""
+    totals = problem.class_totals
+    fair = share * problem.total_weight / problem.n_classes / 4
+    rates = np.clip(fair / totals, share, 1)
+    rows = stack(problem.rows.gather(_drawn_rows, rates))
+    found = class_totals(rows, problem.n_classes)
+    if not found.all():
+        return Sample.whole(problem)
+    boost = totals / found
+    rows = replace(rows, weights=rows.weighted(boost[rows.y]))
+    return Sample(replace(problem, rows=rows), boost, rows.shape[0] / problem.n_rows)
+
+
+def stack(blocks: list[Rows]) -> Rows:
+    first = blocks[0]
+    if len(blocks) == 1:
+        return first
+    y = np.concatenate([block.y for block in blocks])
+    weights = None
+    if any(block.weights is not None for block in blocks):
+        weights = np.concatenate([block.weighted(np.ones(len(block.y))) for block in blocks])
+    return Rows(np.concatenate([block.X for block in blocks]), y, weights)
+
+
+def _drawn_rows(rows: Rows, rates: Vector) -> Rows:
+    return rows[_drawn(rows.y, rates)]
+
+
+def _drawn(y: Indices, rates: Vector) -> Indices:
+    # Multiples of the golden ratio fall evenly, and keep step with no period in the data.
+    lots = np.arange(-(-len(y) // RUN)) * GOLDEN % 1
+    return np.flatnonzero(np.repeat(lots, RUN)[: len(y)] < rates[y])
