@@ -158,6 +158,8 @@ class RunOptions(Options):
     """Of numpy,torch,tensorflow,sklearn (by default, all); a plug-in; or file.py:Class."""
     timeout: float | None = None
     """Seconds that one backend may train before it counts as failed."""
+    scheduler: TextOrObject | None = None
+    """Work on a Dask cluster: local, or a scheduler's address."""
 
     def validate(self) -> None:
         require_number("timeout", self.timeout, 0, ends="()")
