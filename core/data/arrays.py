@@ -28,7 +28,8 @@ def built_in(name: str) -> Records:
     from sklearn import datasets
 
     bunch = getattr(datasets, "load_" + name.replace("-", "_"))()
-    labels = Labels(tuple(bunch.target_names.tolist()), bunch.target.astype(np.intp))
+    classes = tuple(bunch.target_names.tolist())
+    labels = Labels(classes, bunch.target.astype(np.intp), declared=True, numbered=True)
     schema = Encoding(tuple(map(str, bunch.feature_names)))
     return Records(name, np.ascontiguousarray(bunch.data, dtype=np.float64), schema, labels)
 
@@ -112,4 +113,4 @@ def from_svmlight(text: bytes, name: str, first_index: int | None) -> Records:
     columns = records.schema.columns
     schema = Encoding(columns if first else ("x0", *columns[:-1]))
     note = f"Read {name} as svmlight: {counted(len(y), 'row')}, {counted(len(columns), 'column')}."
-    return replace(records, schema=schema, labels=labels, notes=(note,))
+    return replace(records, schema=schema, labels=replace(labels, declared=False), notes=(note,))

@@ -72,20 +72,17 @@ class Dataset:
 
 def load(source: Any, y: Any = None, options: DataOptions = _DEFAULTS) -> Dataset:
     """Read a file, a built-in set by its name, an array, a sparse matrix or a data frame."""
-    records, declared = read_training(source, y, options)
-    records = records.usable(options.missing)
-    records.schema.require_size(records.values.shape[0])
-    _require_weights(records.weights)
+    records = read_training(source, y, options).usable(options.missing)
+    require_weights(records.weights)
     labels, target = records.labels, records.schema.reading.target or "y"
     assert labels is not None
-    require_classes(target, labels, guessing=not declared)
+    require_classes(target, labels)
     strata = labels.codes
-    built_in = isinstance(source, str) and not records.notes
-    if not built_in and all(isinstance(value, str) for value in labels.values):
+    if not labels.numbered and all(isinstance(value, str) for value in labels.values):
         strata = np.argsort(np.argsort(labels.values))[strata]
     if options.positive is not None:
         n_classes = len(labels.values)
-        labels = with_positive(labels, options.positive, range(n_classes) if built_in else ())
+        labels = with_positive(labels, options.positive)
         if n_classes > 2:
             strata = labels.codes
             note = f"{labels.names[1]!r} is set against the {n_classes - 1} other classes."
@@ -93,7 +90,7 @@ def load(source: Any, y: Any = None, options: DataOptions = _DEFAULTS) -> Datase
     return Dataset(target, labels.names, labels.values, labels.codes, strata, records, options)
 
 
-def _require_weights(weights: Vector | None) -> None:
+def require_weights(weights: Vector | None) -> None:
     if weights is None:
         return
     if (bad := ~np.isfinite(weights) | (weights < 0)).any():

@@ -59,7 +59,7 @@ class Records:
             labels=self.labels.of_rows(keep),
             weights=None if self.weights is None else self.weights[keep],
             notes=tuple(notes),
-            rows_dropped=int((~keep).sum()),
+            rows_dropped=self.rows_dropped + int((~keep).sum()),
         )
 
 

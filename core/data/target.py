@@ -1,6 +1,5 @@
 """From labels, as the user has them, to classes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -14,6 +13,7 @@ from .wording import find, listed, position, shown
 
 # A column with more values than this has to look like classes to be taken for them.
 _FEW_CLASSES = 20
+TARGET_NAMES = ("target", "label", "class", "outcome", "y")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,11 @@ class Labels:
     """The distinct labels, in order."""
     codes: Indices
     """Each row's position among them, or -1 where it has no label."""
+    declared: bool = False
+    """The user has said that these are classes."""
+    numbered: bool = False
+    """A built-in set's classes, which scikit-learn knows by their positions."""
+    notes: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -32,7 +37,13 @@ class Labels:
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.values)) > 0
         values = tuple(value for value, keep in zip(self.values, used, strict=True) if keep)
-        return Labels(values, (used.cumsum() - 1)[codes])
+        return replace(self, values=values, codes=(used.cumsum() - 1)[codes])
+
+    def position(self, label: Any) -> int | None:
+        index = position(label, self.names)
+        if index is None and self.numbered:
+            index = position(label, [str(code) for code in range(len(self.values))])
+        return self.values.index(label) if index is None and label in self.values else index
 
 
 def labels_of(y: Any) -> Labels:
@@ -67,7 +78,7 @@ def labels_of(y: Any) -> Labels:
         codes[:] = [places.get(plain[item], -1) for item in items]
     if any(value in (np.inf, -np.inf) for value in values):
         raise InputError("The target has an infinite value.")
-    return Labels(tuple(values), codes)
+    return Labels(tuple(values), codes, declared=True)
 
 
 def _plain(label: Any) -> Any:
@@ -79,8 +90,8 @@ def _plain(label: Any) -> Any:
     return label if isinstance(label, int | float) else str(label)
 
 
-def require_classes(target: str, labels: Labels, *, guessing: bool) -> None:
-    """Refuse what cannot be classes and, when `guessing`, what only looks like a measurement."""
+def require_classes(target: str, labels: Labels) -> None:
+    """Refuse what cannot be classes, and undeclared ones that look like a measurement."""
     values, counts = labels.values, np.bincount(labels.codes)
     if len(values) < 2:
         raise InputError(
@@ -88,7 +99,7 @@ def require_classes(target: str, labels: Labels, *, guessing: bool) -> None:
         )
     numeric = all(isinstance(value, Real) for value in values)
     fractional = numeric and any(value % 1 for value in values)
-    many = guessing and len(values) > _FEW_CLASSES
+    many = not labels.declared and len(values) > _FEW_CLASSES
     repeated = len(values) <= 5 and counts.min() > 1
     if (fractional and len(values) > 2 and not repeated) or (
         numeric and many and (counts.max() > 3 * counts.min() or counts.min() < 5)
@@ -107,14 +118,9 @@ def require_classes(target: str, labels: Labels, *, guessing: bool) -> None:
         )
 
 
-def with_positive(labels: Labels, positive: Any, aliases: Sequence[Any] = ()) -> Labels:
+def with_positive(labels: Labels, positive: Any) -> Labels:
     """Two classes, with `positive` second. Of more than two, the first is all the others."""
-    index = position(positive, labels.names)
-    if index is None:
-        index = position(positive, tuple(map(shown, aliases)))
-    if index is None and positive in labels.values:
-        index = labels.values.index(positive)
-    if index is None:
+    if (index := labels.position(positive)) is None:
         index = labels.names.index(find(positive, labels.names, "--positive", "class"))
     name = labels.names[index]
     values = (f"not {name}", name)

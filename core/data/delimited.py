@@ -1,0 +1,218 @@
+"""Delimited text. polars reads a regular file; the csv module reads, or faults, any other."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from statistics import mode
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Indices
+from ..errors import InputError
+from .dialect import DELIMITERS, cells_of, find_delimiter
+from .layout import SAMPLE_ROWS, Layout, Row, find_layout
+from .limits import require_size
+from .options import DataOptions
+from .spelling import PADDED_CODE, is_number
+from .table import Table, empty_rows, tidied
+from .wording import counted
+
+_BATCH_CELLS = 1 << 20
+_LOOSE_SPACES = rb"(^|\s) |\t| \r?\n|\\"
+_LOOSE_QUOTES = rb'(^|[\n%b]) +"'
+_GAPS = ["NA", "?", " ", "N/A", "NULL"]
+
+
+def read_delimited(text: bytes, name: str, options: DataOptions, known: Collection[str]) -> Table:
+    """`text` is UTF-8."""
+    delimiter = find_delimiter(list(islice(_lines(text), SAMPLE_ROWS)), options.delimiter)
+    sample = list(islice(_rows(text, name, delimiter, 1), SAMPLE_ROWS))
+    sample = [Row(row.line, [cell.strip() for cell in row.cells]) for row in sample]
+    if delimiter == " ":
+        sample = [_hash_joined(row) for row in sample]
+    layout = find_layout(name, sample, options.header, known)
+    header, width = _header_and_width(layout)
+    # A line takes at least a byte for each cell, so only a large file needs its lines counted.
+    require_size(name, text.count(b"\n") if len(text) > 10**9 else 1, width)
+    types, comma = _types(layout.body, width, delimiter, options.decimal)
+    frame = _regular(text, delimiter, layout.body[0].line, types, comma) if types else None
+    short: dict[int, int] = {}
+    if frame is None:
+        frame, lines, short = _irregular(text, name, delimiter, layout.body[0].line, width)
+    else:
+        lines = np.arange(frame.height) + layout.body[0].line
+    form = f"{DELIMITERS.get(delimiter, repr(delimiter))}-separated text"
+    table = Table(name, frame, lines, "text", form, delimiter=delimiter, notes=layout.notes)
+    table = tidied(replace(table, typed_mark="comma" if comma else "point"), header)
+    for line in np.intersect1d(table.lines, list(short)) if short else ():
+        if short[line] < table.frame.width:
+            raise _ragged(name, line, short[line], table.frame.width)
+    if table.frame.width == 1:
+        return replace(table, form="text")
+    return table
+
+
+def _lines(text: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="\n")
+
+
+def _rows(text: bytes, name: str, delimiter: str, first_line: int) -> Iterator[Row]:
+    """The rows that are not blank."""
+    held: list[str] = []
+
+    def holding() -> Iterator[str]:
+        for physical in islice(_lines(text), first_line - 1, None):
+            held.append(physical)
+            yield physical
+
+    line = first_line
+    try:
+        for cells in cells_of(holding(), delimiter):
+            if len(held) > 1:
+                # A cell may span lines, but so does a quote left open, which would swallow rows.
+                list(cells_of(held, delimiter, strict=True))
+            if any(map(str.strip, cells)):
+                yield Row(line, cells)
+            line += len(held)
+            held.clear()
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line}: a quote is not closed, or a cell is malformed ({error})."
+        ) from error
+
+
+def _hash_joined(row: Row) -> Row:
+    """Between spaces, the mark of a comment is not a cell of its own."""
+    first, *rest = row.cells
+    return Row(row.line, [f"# {rest[0]}", *rest[1:]]) if first == "#" and rest else row
+
+
+def _header_and_width(layout: Layout) -> tuple[list[str] | None, int]:
+    rows = [row for row in layout.body if not row.is_comment] or layout.body
+    width = mode(len(row.cells) for row in rows)
+    if layout.header is None:
+        return None, width
+    named = max(j for j, name in enumerate(layout.header) if name) + 1
+    used = Counter(len(row.cells) - (row.cells[-1] == "") for row in rows)
+    if width <= named or not any(count > len(layout.header) for count in used):
+        return layout.header, max(named, width)
+    # R's write.table gives the row names no heading.
+    starts = [row.cells[0] for row in rows]
+    row_names = len(set(starts)) == len(starts) and all(
+        start.isdigit() or not is_number(start) for start in starts
+    )
+    if row_names and width == len(layout.header) + 1 and 2 * used[width] > len(rows):
+        return ["", *layout.header], width
+    return layout.header, len(layout.header)
+
+
+def _regular(
+    text: bytes, delimiter: str, first_line: int, types: list[type[pl.DataType]], comma: bool
+) -> pl.DataFrame | None:
+    """The file, if each line is one whole row. Plain numbers are parsed on the way."""
+    start = sum(map(len, islice(io.BytesIO(text), first_line - 1)))
+    head, mark = text[start : start + (1 << 16)], delimiter.encode()
+    if re.search(_LOOSE_SPACES if delimiter == " " else _LOOSE_QUOTES % re.escape(mark), head):
+        return None
+    for typed in (True, False) if pl.Float64 in types else (False,):
+        try:
+            frame = pl.read_csv(
+                text,
+                has_header=False,
+                separator=delimiter,
+                skip_lines=first_line - 1,
+                schema={f"c{j}": kind if typed else pl.String for j, kind in enumerate(types)},
+                null_values=_GAPS if typed else None,
+                decimal_comma=comma and typed,
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        empty = int(empty_rows(frame).sum())
+        if typed and empty:
+            continue  # a row of NA is data, and a blank line is not
+        if text.find(b'"', start) >= 0 and frame.height != text.count(b"\n", start) + (
+            not text.endswith(b"\n")
+        ):
+            return None
+        if delimiter == " " and not typed and frame.null_count().sum_horizontal()[0]:
+            return None
+        if not frame[:, -1].has_nulls():
+            return frame
+        # polars pads a short row in silence. If there is one, separators are lacking.
+        quoted = frame.select(pl.col(pl.String).str.count_matches(delimiter, literal=True).sum())
+        separators = text.count(mark, start) - sum(column.sum() for column in quoted)
+        whole = ((frame.width - 1) * (frame.height - blank) for blank in (0, empty))
+        return frame if separators in whole else None
+    return None
+
+
+def _types(
+    sample: Sequence[Row], width: int, delimiter: str, decimal: str
+) -> tuple[list[type[pl.DataType]], bool]:
+    """Float64 for columns of plain numbers, and whether their decimal mark is a comma."""
+    if not delimiter.isascii() or any(len(row.cells) != width for row in sample):
+        return [], False
+    columns = ["\n".join(cells) for cells in zip(*(row.cells for row in sample), strict=True)]
+    commas = [column for column in columns if re.search(r"\d,\d", column)]
+    comma = decimal == "comma" or (decimal == "auto" and any(_plain(c, ",") for c in commas))
+    if (commas and not comma and decimal == "auto" and delimiter != ",") or (
+        comma and delimiter == ","
+    ):
+        return [pl.String] * len(columns), False
+    plain = [_plain(column, "," if comma else ".") for column in columns]
+    return [pl.Float64 if number else pl.String for number in plain], comma
+
+
+def _plain(column: str, mark: str) -> bool:
+    """No cell is a word or a padded code, and the mark, if there is one, must be a decimal mark."""
+    cells = set(column.split("\n")) - {"", *_GAPS}
+    other = "," if mark == "." else "."
+    if other in column or re.search(PADDED_CODE, column, re.MULTILINE):
+        return False
+    try:
+        list(map(float, (cell.replace(",", ".") for cell in cells)))
+    except ValueError:
+        return False
+    grouped = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
+    return mark not in column or any(mark in cell and not grouped(cell) for cell in cells)
+
+
+def _irregular(
+    text: bytes, name: str, delimiter: str, first_line: int, width: int
+) -> tuple[pl.DataFrame, Indices, dict[int, int]]:
+    """The cells, each row's line, and the length of each short row, which may yet be a footer."""
+    rows = _rows(text, name, delimiter, first_line)
+    schema = {f"c{j}": pl.String for j in range(width)}
+    frames, lines, short = [pl.DataFrame(schema=schema)], [], {}
+    while batch := list(islice(rows, max(_BATCH_CELLS // width, 100))):
+        kept = []
+        for row in batch:
+            cells = row.cells
+            if len(cells) != width or cells[0].startswith("# ") or cells[0] == "#":
+                if row.is_comment:
+                    continue
+                if any(map(str.strip, cells[width:])):
+                    raise _ragged(name, row.line, len(cells), width)
+                short[row.line] = len(cells)
+                cells = (cells + [""] * width)[:width]
+            kept.append(cells)
+            lines.append(row.line)
+        require_size(name, len(lines), width)
+        if kept:
+            frames.append(pl.DataFrame(list(zip(*kept, strict=True)), schema, orient="col"))
+    return pl.concat(frames), np.array(lines, dtype=np.intp), short
+
+
+def _ragged(name: str, line: int, found: int, width: int) -> InputError:
+    cause = "Put quotes round a cell that holds the separator"
+    if found < width:
+        cause = "Write NA for a missing cell"
+    return InputError(
+        f"{name}, line {line}: {counted(found, 'cell')}, where there should be {width}. {cause}; "
+        "if the separator or the header was misjudged, set --delimiter or --header."
+    )

@@ -1,0 +1,73 @@
+"""Which character separates the cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..errors import InputError
+from .spelling import is_number
+
+DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
+
+
+def cells_of(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    """A space stands for any run of spaces and tabs, and allows R's \\" inside quotes."""
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").replace('\\"', '""').strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def find_delimiter(lines: Sequence[str], given: str | None) -> str:
+    if given is not None:
+        spelled = {word: mark for mark, word in DELIMITERS.items()} | {"\\t": "\t"}
+        if len(given := spelled.get(given, given)) != 1 or given in '"\r\n':
+            raise InputError(f"--delimiter must be one character, tab or space; not {given!r}.")
+        return given
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    lines = lines[: max(20, (1 << 18) // len(lines[-1]))] if lines else lines
+    # Titles come first, so later rows are the better witnesses.
+    rows = {mark: _later_rows(lines, mark) for mark in DELIMITERS}
+    shapes = {mark: Counter(map(len, found)).most_common(1) for mark, found in rows.items()}
+    votes = {
+        mark: shape[0][1] / len(rows[mark])
+        for mark, shape in shapes.items()
+        if shape and shape[0][0] > 1
+    }
+    if " " in votes and _spaces_separate(rows[" "], votes, shapes):
+        return " "
+    votes.pop(" ", None)
+    rivals = [mark for mark, share in votes.items() if share >= 0.8 * max(votes.values())]
+    if len(rivals) > 1:
+        # Only a contest needs CleverCSV, which is slow to import.
+        from clevercsv import Detector
+
+        dialect = Detector().detect("".join(lines[-20:]), delimiters=rivals)
+        if dialect is not None and dialect.delimiter in rivals:
+            return str(dialect.delimiter)
+    return rivals[0] if rivals else ","
+
+
+def _later_rows(lines: Sequence[str], mark: str) -> list[list[str]]:
+    try:
+        rows = list(cells_of(lines, mark))
+    except csv.Error:
+        return []
+    return rows[len(rows) // 4 :]
+
+
+def _spaces_separate(
+    rows: list[list[str]], votes: dict[str, float], shapes: dict[str, list[tuple[int, int]]]
+) -> bool:
+    """Spaces are common inside cells, so they win only where no other mark explains the rows."""
+    if "\t" in votes and (votes["\t"] >= votes[" "] or shapes["\t"][0][0] > shapes[" "][0][0]):
+        return False
+    others = "".join(votes.keys() - {" ", "\t"})
+    numeric = re.compile(r"[^,;|]*(\d,\d[^,;|]*)?").fullmatch
+    return not any(
+        not (numeric(cell) and is_number(cell))
+        for row in rows
+        for cell in row
+        if any(mark in cell for mark in others)
+    )

@@ -1,0 +1,58 @@
+"""Text as numbers: decimal commas, thousands separators, currency signs, percentages and units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Vector
+from .spelling import CURRENCY, WITH_COMMA, WITH_POINT
+
+_UNIT = r" ?([\p{L}°][\p{L}°/²³]*)$"
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Some cells' values under each decimal mark; NaN where a cell is not a number under it."""
+
+    point: Vector
+    comma: Vector
+    percent: Vector
+    """1 where a cell has a percent sign, which has been divided out."""
+    signs: tuple[str, ...]
+    """The currencies and units that were set aside."""
+
+    @property
+    def needs_point(self) -> Vector:
+        return np.asarray(np.isnan(self.comma) & ~np.isnan(self.point))
+
+    @property
+    def needs_comma(self) -> Vector:
+        return np.asarray(np.isnan(self.point) & ~np.isnan(self.comma))
+
+
+def readings(cells: pl.Series, with_unit: bool) -> Readings:
+    """`with_unit`: a word that follows every number, as in "12 kg", is not part of it."""
+    signs = cells.str.extract(f"({CURRENCY})").drop_nulls().unique().sort().to_list()
+    bare = pl.col("cell").str.replace_all("[\u2212\u2013]", "-").str.replace_all(r"\s+", " ")
+    bare = bare.str.replace(f" ?{CURRENCY} ?", "").str.replace(r" ?%", "")
+    if with_unit and not signs:
+        units = cells.str.extract(r"\d" + _UNIT).drop_nulls()
+        if units.n_unique() == 1 and 2 * len(units) > len(cells):
+            signs, bare = [units[0]], bare.str.replace(r"(\d)" + _UNIT, "$1")
+    bare = bare.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
+    frame = cells.to_frame("cell").with_columns(bare=bare)
+
+    def value(pattern: str, groups: str) -> pl.Expr:
+        digits = pl.col("bare").str.replace_all(groups, "").str.replace(",", ".", literal=True)
+        power = pl.when(pl.col("cell").str.contains("%", literal=True)).then(pl.lit("e-2"))
+        # Shifting the exponent, unlike dividing by 100, gives the float that 0.07 itself does.
+        number = (digits + power.otherwise(pl.lit(""))).cast(pl.Float64, strict=False)
+        return pl.when(pl.col("bare").str.contains(pattern)).then(number)
+
+    point, comma, percent = frame.select(
+        point=value(WITH_POINT, "[, '\u2019]"),
+        comma=value(WITH_COMMA, "[. '\u2019]"),
+        percent=pl.col("cell").str.contains("%", literal=True).cast(pl.Float64),
+    )
+    return Readings(point.to_numpy(), comma.to_numpy(), percent.to_numpy(), tuple(signs))

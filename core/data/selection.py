@@ -1,0 +1,80 @@
+"""Which columns make sense as features, when the user has not named them."""
+
+import re
+
+import numpy as np
+
+from ..arrays import Vector
+from .cells import FEW, Column
+from .limits import MAX_LEVELS
+from .table import Table
+
+_INDEX = re.compile(r"(?i)unnamed: ?\d+(\.\d+)*|__index_level_\d+__|row ?_?(names?|num(ber)?)")
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[^a-z])(id|uid|uuid|key)([^a-z]|$)|^(index|idx|no|nr|#|obs|row)\.?$|code number"
+    r"|^(s|sl|sr|serial)[ ._]*(no|nr|number)\.?$"
+    r"|(customer|user|patient|passenger|employee|account|record|subject|case|order|member|client)"
+    r"[ ._]?(id|no|nr|number)$)|[a-z]I[dD]$"
+)
+_CODE = re.compile(r"(?i)zip|postal|plz|code$|(^|[^a-z])[a-z]?id$")
+# Fewer rows than this may count 1, 2, 3 because they are doses or days.
+_COUNTING_ROWS = 30
+
+
+def reason_to_leave_out(column: Column, table: Table) -> str | None:
+    """Arrays keep every column, and frames every numeric one that does not identify rows."""
+    if table.origin == "array":
+        return None
+    if column.kind in ("date", "mixed", "other"):
+        return {
+            "date": "dates",
+            "mixed": "numbers mixed with text",
+            "other": "not numbers or text",
+        }[column.kind]
+    gaps = np.isnan(column.values)
+    values = column.values[~gaps] if gaps.any() else column.values
+    if len(values) and _identifies_rows(column, values, table):
+        return "identifier"
+    if table.origin == "frame" and column.kind == "number":
+        return None
+    if not len(values):
+        return "empty"
+    if 2 * len(values) < len(gaps):
+        return f"{gaps.mean():.0%} missing"
+    if (values[:64] == values[0]).all() and (values == values[0]).all():
+        return "constant"
+    n_levels = len(column.levels) if column.kind == "text" else 0
+    if n_levels == len(values) > 3 or (n_levels > 2 * FEW and 2 * n_levels > len(values)):
+        return "identifier or free text"
+    return f"{n_levels:,} levels" if n_levels > MAX_LEVELS else None
+
+
+def _identifies_rows(column: Column, values: Vector, table: Table) -> bool:
+    if not _whole(values):
+        return False
+    first = column.name == table.frame.columns[0] if column.name in table.unnamed else False
+    if first or _INDEX.fullmatch(column.name):
+        return True
+    if _IDENTIFIER.search(column.name):
+        distinct = len(np.unique(values))
+        return distinct == len(values) > 3 or (distinct > 2 * FEW and 2 * distinct > len(values))
+    # Row numbers, even if some rows have been dropped since.
+    start = values[0] if column.kind == "number" and len(values) >= _COUNTING_ROWS else None
+    if start not in (0, 1, 2) or table.frame.width <= 2 or values[-1] > 1.1 * len(values) + 2:
+        return False
+    return bool((np.diff(values) >= 1).all())
+
+
+def looks_like_codes(column: Column) -> bool:
+    """A few whole numbers in a run from 0 or 1, or whole numbers under a name such as "zip"."""
+    values = column.values[:5000]
+    if column.kind != "number" or not _whole(values := values[~np.isnan(values)]):
+        return False
+    distinct = np.unique(values)
+    run = 2 < len(distinct) <= FEW and distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
+    named = len(distinct) > 2 and _CODE.search(column.name) is not None
+    return named or bool(run and len(values) >= 4 * len(distinct))
+
+
+def _whole(values: Vector) -> bool:
+    return all((part == np.rint(part)).all() for part in (values[:64], values))

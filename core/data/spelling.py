@@ -1,0 +1,41 @@
+"""How people write numbers, dates and missing values. The patterns suit both `re` and polars."""
+
+import re
+
+MISSING = frozenset(["", "na", "n/a", "#n/a", "#na", "#nv", "<na>", "nan", "null", "?", "\\n"])
+"""In lower case."""
+MISSING_NUMBER = MISSING | {
+    *("none", "missing", "n.a.", "-nan", ".", "..", "-", "--", "\u2013", "\u2014"),
+    *("#div/0!", "#value!", "#num!", "#null!", "#ref!"),
+}
+"""Among numbers these are gaps too; among words they may be levels."""
+
+CURRENCY = r"(?:(?:US|R)?[$€£¥₹]|USD|EUR|GBP|CHF)"
+
+
+def _number(mark: str, group: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
+    return rf"^[-+]?(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+WITH_POINT = _number(r"\.", "[, '\u2019]")
+WITH_COMMA = _number(",", "[. '\u2019]")
+PADDED_CODE = r"^0[0-9]{4,}$"
+
+ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = (
+    r"(?i)^(?:[a-z]{3,9},? )?(?:\d{4}[-/.]\d\d?[-/.]\d\d?(?:$|[ T])|(?:19|20)\d\d-[01]\d$"
+    r"|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?(?:$|[ ,])|\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?$"
+    rf"|\d\d?\.?[- ]?{_MONTH}\b|{_MONTH}\.?[- ]\d)"
+)
+
+_ANY_NUMBER = re.compile(
+    rf"""(?:="|')?[-+\u2212(]?\s*{CURRENCY}?\s*[-+\u2212(]?[.,]?\d[\d.,'\u2019\s]*"""
+    rf"""(?:[eE][-+]?\d+)?(?:{CURRENCY}|%)?[-)"']?|[-+]?(?i:inf)"""
+)
+
+
+def is_number(cell: str) -> bool:
+    """Loosely: enough to tell data from a header."""
+    return len(cell) < 400 and _ANY_NUMBER.fullmatch(cell) is not None

@@ -1,0 +1,140 @@
+"""Named columns of cells, and the tidying that any sheet of them needs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Indices
+from ..errors import InputError
+from .spelling import is_number
+from .wording import counted, listed
+
+_SUMMARY = re.compile(
+    r"(grand |sub-?)?(totals?|totale|sum|summe|somme|gesamt\w*|insgesamt|average|mean|mittelwert"
+    r"|moyenne)( général| general)?( \(.*\))? ?:?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    frame: pl.DataFrame
+    lines: Indices
+    """Where each row stands in the source, counted from 1."""
+    origin: Literal["text", "file", "frame", "array"]
+    form: str
+    """In words, such as "comma-separated text"."""
+    has_header: bool = True
+    delimiter: str | None = None
+    typed_mark: str = "point"
+    """The decimal mark of the columns that came as numbers."""
+    unnamed: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
+
+    def where(self, row: int, column: str) -> str:
+        unit = "line" if self.origin == "text" else "row"
+        return f"{self.name}, {unit} {self.lines[row]}, column {column!r}"
+
+    def of_rows(self, keep: Any) -> "Table":
+        if keep.all():
+            return self
+        return replace(self, frame=self.frame.filter(keep), lines=self.lines[keep])
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def summary(self) -> tuple[str, ...]:
+        rows, columns = self.frame.shape
+        header = "" if self.has_header else f" without a header (columns x1 to x{columns})"
+        size = f"{counted(rows, 'row')}, {counted(columns, 'column')}"
+        return (f"Read {self.name} as {self.form}{header}: {size}.", *self.notes)
+
+
+def named(table: Table, header: Sequence[str] | None) -> Table:
+    """Give each column a name of its own: a blank one by its position, a repeated one a suffix."""
+    given = list(header or [""] * table.frame.width)
+    taken, names, renamed = set(given), dict[str, None](), []
+    for j, wanted in enumerate(given):
+        name, suffix = wanted or f"x{j + 1}", 0
+        while name in names or (name != wanted and name in taken):
+            suffix += 1
+            name = f"{wanted or f'x{j + 1}'}.{suffix}"
+        names[name] = None
+        if wanted and name != wanted:
+            renamed.append(name)
+    frame = table.frame.clone()
+    frame.columns = list(names)
+    blank = [name for name, wanted in zip(names, given, strict=True) if header and not wanted]
+    table = replace(table, frame=frame, has_header=header is not None, unnamed=frozenset(blank))
+    return table.noting(f"Renamed repeated column names: {listed(renamed)}.") if renamed else table
+
+
+def tidied(table: Table, header: Sequence[str] | None) -> Table:
+    """Name the columns, and remove what a sheet holds besides its data."""
+    frame = table.frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    cells = [*(header or ()), *[""] * frame.width][: frame.width]
+    used = [j for j, column in enumerate(frame) if cells[j] or column.null_count() < frame.height]
+    if not used or not frame.height:
+        raise InputError(f"{table.name} has no rows of data.")
+    if header is None:
+        # Columns are known by position, so only a trailing separator's column may go.
+        used = list(range(used[0] if table.origin == "file" else 0, used[-1] + 1))
+    cells = [cells[j] for j in used]
+    table = named(replace(table, frame=frame[:, used].rechunk()), cells if header else None)
+    table = table.of_rows(~empty_rows(table.frame))
+    if header and all(dtype == pl.String for dtype in table.frame.dtypes):
+        same = np.ones(table.frame.height, dtype=bool)
+        for column, name in zip(table.frame, cells, strict=True):
+            same &= (column.fill_null("") == name).to_numpy() if same.any() else False
+        if same.any():
+            table = table.of_rows(~same).noting(
+                f"Skipped {counted(same.sum(), 'repeated header')}."
+            )
+    if not table.frame.height:
+        raise InputError(f"{table.name} has no rows of data.")
+    return _without_footer(table)
+
+
+def empty_rows(frame: pl.DataFrame) -> Any:
+    if 0 in frame.null_count().row(0):
+        return np.zeros(frame.height, dtype=bool)
+    return frame.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
+
+
+def _without_footer(table: Table) -> Table:
+    frame = table.frame
+    end = frame.height
+    while end > max(2, frame.height - 20) and _is_footer(frame.head(end - 1), frame.row(end - 1)):
+        end -= 1
+    if end == frame.height:
+        return table
+    return table.of_rows(np.arange(frame.height) < end).noting(
+        f"Skipped {counted(frame.height - end, 'line')} of totals or notes below the data."
+    )
+
+
+def _is_footer(above: pl.DataFrame, row: tuple[Any, ...]) -> bool:
+    filled = [j for j, cell in enumerate(row) if cell is not None]
+    words = [j for j in filled if not is_number(str(row[j]))]
+    if not words:
+        return _adds_up(above, row, filled)
+    label, column = str(row[words[0]]), above[:, words[0]]
+    if len(words) > 1 or (column == label).any():
+        return _SUMMARY.fullmatch(label) is not None and (column == label).sum() == 0
+    sentence = " " in label or is_number(str(column[0]))
+    return bool(_SUMMARY.fullmatch(label)) or (filled == [0] and len(row) > 1 and sentence)
+
+
+def _adds_up(above: pl.DataFrame, row: tuple[Any, ...], filled: list[int]) -> bool:
+    """A totals row without a label: two cells or more, each the sum of three cells or more."""
+    for j in filled:
+        cells = above[:, j].cast(pl.Float64, strict=False)
+        total = pl.Series([row[j]]).cast(pl.Float64, strict=False)[0]
+        if not total or (cells != 0).sum() < 3 or not np.isclose(float(cells.sum()), total):
+            return False
+    return len(filled) > 1

@@ -1,0 +1,205 @@
+"""From a table to records: find the target, choose the columns, and say what was done."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Matrix
+from ..errors import InputError
+from ..options import as_names
+from ..rows import BLOCK_CELLS
+from .cells import FEW, Cells, Column
+from .encoding import Encoding
+from .limits import MAX_LEVELS
+from .options import DataOptions
+from .records import Records, checked_weights
+from .selection import looks_like_codes, reason_to_leave_out
+from .table import Table
+from .target import TARGET_NAMES, Labels
+from .wording import counted, find, folded, listed, position, shown
+
+_ANSWERS = {"no": 0, "n": 0, "false": 0, "0": 0, "yes": 1, "y": 1, "true": 1, "1": 1}
+
+
+def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Records:
+    """`labels` are given where the target is not one of the table's columns."""
+    names = table.frame.columns
+    if not table.frame.height:
+        raise InputError(f"There are no rows in {table.name}.")
+    model = None
+    if options.formula is not None:
+        from .formula import read_formula
+
+        model = read_formula(options, names)
+    baselines = _baselines(options, names) | (model.baselines if model else {})
+    wanted = model.target if model and model.target is not None else options.target
+    cells, weights = Cells(table, options), options.sample_weight
+    target = "y" if wanted is None else shown(wanted)
+    if labels is None or (table.origin == "array" and position(target, names) is not None):
+        target = _target(cells, wanted)
+        labels = labels_in(cells, target, declared=target in baselines)
+    if isinstance(weights, str | int):
+        weight_name = find(weights, names, "--sample-weight")
+        weights = usable(cells.column(weight_name, "number")).values
+    else:
+        weight_name = None
+    if weights is not None:
+        weights = checked_weights(weights, table.frame.height)
+
+    dropped = {find(name, names, "--drop") for name in as_names(options.drop)}
+    reserved = {weight_name, names[j] if (j := position(target, names)) is not None else None}
+    named = [find(name, names, "--features") for name in as_names(options.features)]
+    named = list(dict.fromkeys(model.columns if model else named))
+    if target in named:
+        raise InputError(f"{target!r} is the target, so it cannot be a feature too.")
+    named = [name for name in named if name not in dropped]
+    skipped = dropped | reserved | {*named, *(model.removed if model else ())}
+    choosing = model.has_dot if model else options.features is None
+    candidates = [name for name in names if name not in skipped] if choosing else []
+
+    # Rows without a target go first, so that what they hold cannot spoil a column.
+    notes = [*table.summary(), *labels.notes]
+    labelled = labels.codes >= 0
+    if not labelled.any():
+        raise InputError(f"No row of {table.name} has a value for the target {target!r}.")
+    if unlabelled := int((~labelled).sum()):
+        notes.append(f"Dropped {counted(unlabelled, 'row')} without a target.")
+        cells, labels = Cells(table.of_rows(labelled), options), labels.of_rows(labelled)
+        weights = None if weights is None else weights[labelled]
+
+    columns, left_out = _choose(cells, named, candidates, baselines)
+    if left_out:
+        notes.append(f"Left out {listed(left_out, 12)}.")
+    if not columns:
+        raise InputError(f"No column is left to predict {target!r} from. {' '.join(notes)}")
+    notes += remarks_on(columns)
+    codes = [
+        column.name for column in columns if table.origin != "array" and looks_like_codes(column)
+    ]
+    if codes:
+        notes.append(f"Used as numbers, but may be codes (see --categorical): {listed(codes, 5)}.")
+    levels = {column.name: column.levels for column in columns if column.kind == "text"}
+    used = tuple(column.name for column in columns)
+    gaps = as_names(options.na_values) or None
+    reading = DataOptions(target=target, decimal=options.decimal, na_values=gaps)
+    terms = model.terms(used, levels) if model else None
+    schema = Encoding(used, levels, terms, layout=tuple(names), reading=reading)
+    schema.require_size(len(labels.codes))
+    return Records(table.name, stacked(columns), schema, labels, weights, tuple(notes), unlabelled)
+
+
+def _choose(
+    cells: Cells, named: list[str], candidates: list[str], baselines: dict[str, str | None]
+) -> tuple[list[Column], list[str]]:
+    """The columns to use, in the order given or else the table's, and those left out and why."""
+    columns, left_out, insisted = {}, [], {*named, *baselines}
+    for name in named + candidates:
+        column = cells.column(name, "text" if name in baselines else "guess")
+        if name not in insisted and (reason := reason_to_leave_out(column, cells.table)):
+            left_out.append(f"{name} ({reason})")
+            continue
+        if len(usable(column).levels) > MAX_LEVELS:
+            raise InputError(
+                f"The column {name!r} has {len(column.levels):,} levels; the limit is "
+                f"{MAX_LEVELS:,}. Group its rare levels, or leave it out."
+            )
+        if column.kind == "text" and not column.levels:
+            raise InputError(f"The column {name!r} is empty.")
+        columns[name] = _with_baseline(column, baselines.get(name))
+    order = cells.table.frame.columns if candidates else named
+    return [columns[name] for name in order if name in columns], left_out
+
+
+def usable(column: Column) -> Column:
+    if column.fault:
+        raise InputError(column.fault)
+    return column
+
+
+def stacked(columns: Sequence[Column]) -> Matrix:
+    """Row by row in memory. Filled in blocks, which stay in the cache as they are transposed."""
+    values = np.empty((len(columns[0].values), len(columns)))
+    size = max(BLOCK_CELLS // len(columns), 2048)
+    for start in range(0, len(values), size):
+        rows = slice(start, start + size)
+        values[rows] = np.array([column.values[rows] for column in columns]).T
+    return values
+
+
+def remarks_on(columns: Sequence[Column]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for column in columns:
+        for remark in column.remarks:
+            names.setdefault(remark, []).append(column.name)
+    return [f"Read {listed(found, 4)} {remark}." for remark, found in names.items()]
+
+
+def _baselines(options: DataOptions, names: Sequence[str]) -> dict[str, str | None]:
+    baselines: dict[str, str | None] = {}
+    given = options.categorical
+    if isinstance(given, dict):
+        given = [name if level is None else f"{name}={level}" for name, level in given.items()]
+    for item in as_names(given):
+        name, _, level = (item, "", "") if item in names else item.partition("=")
+        baselines[find(name.strip(), names, "--categorical")] = level.strip() or None
+    return baselines
+
+
+def _with_baseline(column: Column, baseline: str | None) -> Column:
+    if baseline is None:
+        return column
+    level = find(baseline, column.levels, f"The baseline of {column.name!r}", "level")
+    code = column.levels.index(level)
+    values = np.where(column.values == code, 0, column.values + (column.values < code))
+    others = column.levels[:code] + column.levels[code + 1 :]
+    return replace(column, values=values, levels=(level, *others))
+
+
+def _target(cells: Cells, wanted: Any) -> str:
+    table, names = cells.table, cells.table.frame.columns
+    if wanted is not None:
+        option = "--target" if table.has_header else f"--target ({table.name} has no header)"
+        return find(wanted, names, option)
+    if not table.has_header:
+        return names[-1]
+    usual = [name for name in names if name.casefold() in TARGET_NAMES]
+    if len(usual) == 1:
+        return usual[0]
+    counts = {
+        s.name: s.drop_nulls().n_unique() for s in table.frame.head(2000) if s.dtype != pl.Object
+    }
+    few = sorted((name for name in counts if 2 <= counts[name] <= FEW), key=counts.__getitem__)
+    raise InputError(
+        f"Say which column of {table.name} to predict, with --target. "
+        f"Candidates: {listed(usual or few or names, 30)}."
+    )
+
+
+def labels_in(cells: Cells, name: str, declared: bool) -> Labels:
+    """The target column's labels; numbers are in numerical order."""
+    dtype = cells.table.frame.schema[name]
+    column = cells.column(name, "text" if declared or dtype == pl.Boolean else "guess")
+    if column.kind != "text" and column.levels and set(map(folded, column.levels)) <= set(_ANSWERS):
+        column = cells.column(name, "text")
+    if column.kind == "date":
+        raise InputError(f"The target {name!r} holds dates, not classes. Choose another --target.")
+    column = usable(column).as_category()
+    codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)
+    values: list[Any] = list(column.levels)
+    in_frame = cells.table.origin == "frame"
+    if dtype == pl.Boolean:
+        values = [level == "True" for level in values]
+    elif not (in_frame and dtype == pl.String):
+        numbers = pl.Series(values, dtype=pl.String).cast(pl.Float64, strict=False)
+        if numbers.is_finite().sum() == len(values) == numbers.n_unique():
+            whole = not (in_frame and dtype.is_float()) and (numbers % 1 == 0).all()
+            values = [int(number) if whole else number for number in numbers]
+    labels = Labels(tuple(values), codes, declared, notes=tuple(remarks_on([column])))
+    answers = [_ANSWERS.get(folded(level)) for level in column.levels]
+    if len(answers) > 2 and set(answers) == {0, 1} and not declared:
+        note = f"Read the labels {listed(column.levels)} as no and yes."
+        return Labels(("no", "yes"), np.array([*answers, -1])[codes], notes=(note,))
+    return labels
