@@ -15,6 +15,9 @@ from .whitening import ONE_PASS, Whitening, whiten
 MAX_FEATURES = 2000
 """Beyond this the cubic cost of factorising a Gram matrix outgrows that of training."""
 
+MAX_FEATURES_BEYOND_THE_ROWS = 500
+"""The limit with no more rows than features, where training is cheap and dependence is certain."""
+
 TOLERANCE = 1e-11
 """A combination of columns is zero when it is this much smaller than they are, as in R's glm."""
 
@@ -61,14 +64,15 @@ class Dependence:
 def null_space(problem: Problem) -> Matrix | None:
     """An orthonormal basis (d + 1, m) of the weights whose training scores are all zero.
 
-    It is in the problem's units, with the intercept last. None above `MAX_FEATURES` features.
+    It is in the problem's units, with the intercept last. None past the two limits above.
     """
     found = dependence(problem)
     return None if found is None else found.null_space()
 
 
 def dependence(problem: Problem) -> Dependence | None:
-    if problem.n_features > MAX_FEATURES:
+    limit = min(MAX_FEATURES, max(problem.n_rows - 1, MAX_FEATURES_BEYOND_THE_ROWS))
+    if problem.n_features > limit:
         return None
     # Columns that are independent on some of the rows are independent on all.
     stride = problem.n_rows // (_SAMPLE_ROWS_PER_COLUMN * (problem.n_features + 1))
@@ -115,14 +119,14 @@ def _dependence(rows: RowSource, intercept: bool, stride: int) -> Dependence | N
         return own / count, (cross / unit[:, None])[:free] / count
 
     found = whiten((products / np.outer(unit, unit))[:free, :free], measure, TOLERANCE)
-    redundant, relations = _sparse_basis(found, unit[:free])
+    redundant, relations = _sparse_basis(found, unit[:free], d)
     ill_conditioned = found.smallest < ONE_PASS
     return Dependence(
         shift, as_weights(found.range), as_weights(relations), redundant, unit, ill_conditioned
     )
 
 
-def _sparse_basis(found: Whitening, unit: Vector) -> tuple[Indices, Matrix]:
+def _sparse_basis(found: Whitening, unit: Vector, d: int) -> tuple[Indices, Matrix]:
     """The null space in reduced echelon form, with the entries that are only rounding removed."""
     null = found.null
     size, m = null.shape
@@ -131,13 +135,14 @@ def _sparse_basis(found: Whitening, unit: Vector) -> tuple[Indices, Matrix]:
     # Small columns have large weights: as pivots they keep the basis far from parallel. Among
     # columns of like size the last goes, as in R.
     preference = np.arange(size) / size - np.round(np.log10(unit) / 3)
+    preference[d:] = -1000  # the intercept is not a column that a user could drop
     for step in range(m):
         pivots[step] = pivot = np.argmax(np.where(left >= 1e-4 * left.max(), preference, -np.inf))
         factor[step] = projector[pivot] - factor[:step, pivot] @ factor[:step]
         factor[step] /= np.sqrt(factor[step, pivot])
         left -= factor[step] ** 2
     pivots.sort()
-    relations = np.linalg.solve(null[pivots].T, null.T).T
+    relations = np.asarray(np.linalg.solve(null[pivots].T, null.T).T, dtype=np.float64)
     noise = np.clip(TOLERANCE * np.linalg.norm(found.range, axis=1), TOLERANCE, 1e-6)
     relations[np.abs(relations) < np.outer(noise, np.linalg.norm(relations, axis=0))] = 0
     relations[pivots] = np.eye(m)

@@ -23,11 +23,10 @@ def standard_errors(posed: Posed, theta: Theta, spanned: Dependence) -> tuple[Ma
     W, centred = spanned.identified[:-1], spanned.identified[-1]
     to_file = np.vstack([W / scaling.scale[:, None], centred + (origin - spanned.shift) @ W])
     to_file[spanned.relations_about(origin).any(axis=1)] = np.nan
+    parts = problem.parts()
     factors = [
         _inverse_factor(part.rows.sum(_information, part.link, weights, spanned))
-        for part, weights in zip(
-            problem.parts(), np.hsplit(theta, len(problem.parts())), strict=True
-        )
+        for part, weights in zip(parts, np.hsplit(theta, len(parts)), strict=True)
     ]
     if problem.link != "multinomial":
         errors = np.column_stack([_lengths(to_file @ factor) for factor in factors])

@@ -1,21 +1,21 @@
 """What is wrong with the training rows, in words that name the columns."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Matrix
+from ..data.wording import counted, listed
 from ..messages import Finding
 from ..problem import Problem
 from .collinearity import Dependence, dependence
 from .leaks import Leak, leaks
-from .sampling import class_counts
 from .separation import Separation, separation
 
 MAX_NAMES = 15
 MAX_GROUPS = 6
-MAX_NAME_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -32,33 +32,42 @@ def examine(
     problem: Problem, features: Sequence[str], classes: Sequence[str], sources: Sequence[str]
 ) -> Examination:
     """`sources` holds, for each feature, the column of the file that it came from."""
-    findings = []
+    findings, names = [], _Names(features, sources)
     if separated := None if problem.penalised else separation(problem):
-        findings.append(_separation(separated, problem, features, classes))
+        findings.append(_separation(separated, problem, names, classes))
     spanned = dependence(problem)
     if spanned is not None and spanned.relations.size:
-        findings.append(_collinearity(spanned, problem, features))
+        findings.append(_collinearity(spanned, problem, names))
+    elif spanned is None and problem.n_rows < problem.n_features + problem.intercept:
+        findings.append(Finding("collinearity", _too_few_rows(problem)))
     if leaking := leaks(problem, sources):
         findings.append(_leak(leaking, features, sources))
     null_space = None if spanned is None else spanned.null_space()
     return Examination(tuple(findings), separated is not None, null_space, spanned)
 
 
-def _listed(names: Sequence[str], limit: int = MAX_NAMES) -> str:
-    texts = [str(name) for name in names[:limit]]
-    shown = [t if len(t) <= MAX_NAME_LENGTH else t[: MAX_NAME_LENGTH - 3] + "..." for t in texts]
-    if len(names) > limit:
-        shown.append(f"{len(names) - limit:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+@dataclass(frozen=True)
+class _Names:
+    features: Sequence[str]
+    sources: Sequence[str]
+
+    def of(self, columns: Iterable[int]) -> str:
+        """Where there are too many to list, the largest categories are named once each."""
+        pairs = [(self.features[column], self.sources[column]) for column in columns]
+        excess, merged = len(pairs) - MAX_NAMES, {}
+        for source, count in Counter(source for _, source in pairs).most_common():
+            if excess > 0 and count > 1:
+                merged[source], excess = f"{source} ({count:,} columns)", excess - count + 1
+        return listed(dict.fromkeys(merged.get(source, name) for name, source in pairs), MAX_NAMES)
 
 
 def _separation(
-    found: Separation, problem: Problem, features: Sequence[str], classes: Sequence[str]
+    found: Separation, problem: Problem, names: _Names, classes: Sequence[str]
 ) -> Finding:
-    columns = _listed([features[column] for column in found.columns]) or "the intercept"
-    concerned = _listed([classes[label] for label in found.classes])
+    columns = names.of(found.columns) or "the intercept"
+    concerned = listed(str(classes[label]) for label in found.classes)
     kind = "Quasi-complete separation:" if found.exhaustive else "Separation: at least"
-    rows = f"{found.n_perfect:,} row{'s' * (found.n_perfect > 1)}"
+    rows = counted(found.n_perfect, "row")
     if found.complete:
         what = f"Complete separation: the class of every row follows from {columns}."
     elif problem.link == "ovr":
@@ -81,34 +90,38 @@ def _separation(
     )
 
 
-def _collinearity(found: Dependence, problem: Problem, features: Sequence[str]) -> Finding:
+def _collinearity(found: Dependence, problem: Problem, names: _Names) -> Finding:
     involved = found.relations[:-1] != 0
     alone = involved[:, involved.sum(axis=0) == 1].any(axis=1)
     parts = []
-    if constant := [features[column] for column in np.flatnonzero(alone)]:
+    if constant := np.flatnonzero(alone).tolist():
         verb = "is" if len(constant) == 1 else "are"
-        parts.append(f"{_listed(constant)} {verb} constant in the training rows")
+        parts.append(f"{names.of(constant)} {verb} constant in the training rows")
     groups = _groups(involved & ~alone[:, None])
-    parts += [
-        f"{_listed([features[column] for column in group])} determine one another exactly"
-        for group in groups[:MAX_GROUPS]
-    ]
+    parts += [f"{names.of(group)} determine one another exactly" for group in groups[:MAX_GROUPS]]
     if len(groups) > MAX_GROUPS:
         parts.append(f"so do the columns of {len(groups) - MAX_GROUPS:,} more groups")
     n_weights = problem.n_features + problem.intercept
-    if groups and (n_rows := int(class_counts(problem).sum())) == found.rank:
-        cause = f"{n_rows:,} rows cannot tell {n_weights:,} weights apart"
-        remedy = "Use fewer columns or more rows"
+    if groups and problem.n_rows == found.rank:
+        advice = _too_few_rows(problem)
     else:
-        cause = f"The rank is {found.rank:,} of {n_weights:,}"
-        spare = [features[column] for column in found.redundant if column < len(features)]
-        remedy = f"Nothing is lost without {_listed(spare, 8)}"
-    effect = (
-        "only the penalty settles their weights"
-        if problem.penalised
-        else ("their weights are not unique")
+        spare = found.redundant[found.redundant < problem.n_features].tolist()
+        advice = f"The rank is {found.rank:,} of {n_weights:,}, so {_effect(problem)}."
+        advice += f" Nothing is lost without {names.of(spare)}." if spare else ""
+    return Finding("collinearity", f"{'; '.join(parts)}. {advice}")
+
+
+def _too_few_rows(problem: Problem) -> str:
+    return (
+        f"{problem.n_rows:,} rows cannot tell {problem.n_features:,} columns apart, "
+        f"so {_effect(problem)}. Use fewer columns or more rows."
     )
-    return Finding("collinearity", f"{'; '.join(parts)}. {cause}, so {effect}. {remedy}.")
+
+
+def _effect(problem: Problem) -> str:
+    if problem.penalised:
+        return "only the penalty settles their weights"
+    return "their weights are not unique"
 
 
 def _groups(involved: np.ndarray) -> list[list[int]]:
@@ -135,6 +148,6 @@ def _leak(found: Sequence[Leak], features: Sequence[str], sources: Sequence[str]
     )
     return Finding(
         "leak",
-        f"{_listed(names)} {subject} tells the class of {rows} training rows. "
+        f"{listed(names)} {subject} tells the class of {rows} training rows. "
         "If that would not be known when you predict, leave it out with --drop.",
     )

@@ -77,7 +77,7 @@ def why_no_inference(posed: Posed, examination: Examination) -> str | None:
     if spanned is None or spanned.rank * outputs > MAX_WEIGHTS:
         return (
             f"Standard errors are computed for at most {MAX_FEATURES:,} features "
-            f"and {MAX_WEIGHTS:,} weights."
+            f"and {MAX_WEIGHTS:,} weights, and for fewer features than rows."
         )
     return None
 

@@ -69,7 +69,7 @@ def _newton_step(
     slope = constraints.combine(multipliers) / total
     if precise:
         root = constraints.whitening(curvature / total, tie / 10).range
-        return root @ (slope @ root)
+        return np.asarray(root @ (slope @ root))
     hessian = constraints.gram(curvature / total)
     return np.asarray(np.linalg.solve(hessian + 1e-13 * np.eye(len(slope)), slope), np.float64)
 

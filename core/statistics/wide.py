@@ -9,7 +9,7 @@ from ..losses import sigmoid
 from .constraints import Constraints, Mask
 from .programme import TIE, step_length
 
-_MAX_STEPS = 40
+_MAX_STEPS = 60
 _CELL_BUDGET = 1e9  # cells of the rows read by the search, once separation is already proved
 
 
@@ -59,39 +59,51 @@ def _one_sided(constraints: Constraints) -> tuple[Mask, Indices]:
 def _search(constraints: Constraints, budget: int) -> tuple[Mask, Vector, bool]:
     """Newton's method by conjugate gradients, with the certificates of `programme`."""
     solver, theta = _Solver(constraints, budget), np.zeros(constraints.n_unknowns)
-    for _ in range(_MAX_STEPS):
+    best = np.zeros(len(constraints), dtype=bool), theta, False
+    for count in range(_MAX_STEPS):
         margins = constraints.margins(theta)
         if (margins > TIE * np.linalg.norm(theta)).all():
             return margins > 0, theta, True
         if solver.budget <= 0:
             break
         multipliers = sigmoid(-margins)
-        step = solver.solve(multipliers * sigmoid(margins), multipliers, 1e-2, 50)[0]
+        step = solver.solve(multipliers * sigmoid(margins), multipliers, 1e-2, 50 + 20 * count)[0]
         change = constraints.margins(step)
         if multipliers @ np.abs(change) < 1e-3 * multipliers.sum():
-            tied = (multipliers > 1e-4) & (change < 0.5)
-            if (found := _beyond_ties(solver, theta, multipliers, tied)) is not None:
-                return found
+            for floor in (1e-4, 1e-8):
+                tied = _proved_ties(solver, multipliers, (multipliers > floor) & (change < 0.5))
+                if tied is not None and (found := _beyond_ties(solver, theta, tied)) is not None:
+                    if found[2]:
+                        return found
+                    best = found
         theta = theta + step_length(margins, change) * step
-    return np.zeros(len(constraints), dtype=bool), theta, False
+    return best
 
 
-def _beyond_ties(
-    solver: "_Solver", theta: Vector, multipliers: Vector, tied: Mask
-) -> tuple[Mask, Vector, bool] | None:
-    """The answer, if `tied` are ties and what is left of `theta` lifts all that they leave free."""
-    margins, ties = solver.constraints.margins, 1.0 * tied
-    correction, solved = solver.solve(multipliers * ties, multipliers * ties, 1e-8)
-    if not solved or (margins(correction)[tied] > 0.5).any():
-        return None
-    left = []
+def _proved_ties(solver: "_Solver", multipliers: Vector, tied: Mask) -> Mask | None:
+    for _ in range(4):
+        correction, solved = solver.solve(multipliers * tied, multipliers * tied, 1e-10)
+        if not solved:
+            break
+        if not (spared := tied & (solver.constraints.margins(correction) > 0.5)).any():
+            return tied
+        tied = tied & ~spared
+    return None
+
+
+def _beyond_ties(solver: "_Solver", theta: Vector, tied: Mask) -> tuple[Mask, Vector, bool] | None:
+    """What `theta` lifts once it is made to keep the ties, and whether that is all that is free."""
+    margins, left = solver.constraints.margins, []
     for direction in (theta, np.random.default_rng(0).normal(size=len(theta))):
-        spanned, solved = solver.solve(ties, ties * margins(direction), 1e-12)
+        spanned, solved = solver.solve(tied.astype(np.float64), tied * margins(direction), 1e-12)
         if not solved:
             return None
         left.append(direction - spanned)
-    strict = margins(left[0]) > 1e-6
-    return (strict, left[0], True) if (strict | (abs(margins(left[1])) < 1e-6)).all() else None
+    lifted, implied = margins(left[0]), np.abs(margins(left[1])) < 1e-6
+    strict = (lifted > 1e-6) & ~implied
+    if (lifted[~implied] < -1e-9).any():
+        return None
+    return strict, left[0], bool((strict | implied).all())
 
 
 class _Solver:

@@ -77,3 +77,4 @@ def test_fewer_rows_than_columns():
 
 def test_does_not_try_past_the_limit():
     assert null_space(problem_of(np.ones((4, MAX_FEATURES + 1)))) is None
+    assert null_space(problem_of(np.eye(MAX_FEATURES + 9, MAX_FEATURES + 1), sparse=True)) is None

@@ -50,10 +50,26 @@ def test_collinearity_is_told_group_by_group():
     X, y = make_data()
     X = np.c_[X, X[:, 0] + X[:, 1], 3 * X[:, 2] + 1, np.ones(len(y))]
     message = messages(X, y, ["a", "b", "c", "free", "total", "scaled", "one"])["collinearity"]
-    for part in ["one is constant", "; a, b and total ", "; c and scaled ", "rank is 5 of 8"]:
+    for part in ["one is constant", "; a, b, total ", "; c, scaled ", "rank is 5 of 8"]:
         assert part in message
     assert "free" not in message
-    assert "without total, scaled and one" in message
+    assert "without total, scaled, one" in message
+
+
+def test_a_long_category_does_not_crowd_out_the_column_that_repeats_it():
+    level = np.arange(400) % 40
+    names = [*(f"school={j}" for j in range(1, 40)), "years"]
+    found = messages(np.c_[np.eye(40)[level][:, 1:], level], np.arange(400) // 200, names)
+    assert found["collinearity"].startswith("school (39 columns), years determine")
+
+
+def test_the_intercept_is_never_the_column_to_drop():
+    X, y = np.random.default_rng(0).multinomial(10**4, [1 / 3] * 3, 50), np.arange(50) % 2
+    assert "without x2." in messages(1.0 * X, y, standardize=False)["collinearity"]
+
+
+def test_very_wide_rows_are_collinear_by_counting():
+    assert "20 rows cannot tell 3,000 columns" in messages(*make_data(20, 3000))["collinearity"]
 
 
 @pytest.mark.parametrize("n", [30, 400])
@@ -62,7 +78,7 @@ def test_messages_stay_short(n):
     names = [f"{j}" + "long " * 50 for j in range(300)]
     found = messages(np.c_[X, X], y, names, C=math.inf)
     assert "collinearity" in found
-    assert max(map(len, found.values())) < 2000
+    assert max(map(len, found.values())) < 3000
 
 
 @pytest.mark.parametrize("sparse", [False, True])

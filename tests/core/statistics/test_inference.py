@@ -109,6 +109,12 @@ def test_without_an_intercept():
     close(ours.null_deviance, 2 * len(y) * math.log(2))
 
 
+def test_the_intercept_alone():
+    ours = inferred(np.zeros((40, 0)), 1 * (np.arange(40) < 10))
+    close(column(ours.table, "std_error"), [math.sqrt(1 / 10 + 1 / 30)])
+    assert (ours.df_model, ours.lr_p) == (0, None)
+
+
 def test_weights_are_repeated_rows():
     X, y = make_data()
     counts = np.arange(len(y)) % 4

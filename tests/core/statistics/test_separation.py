@@ -134,6 +134,16 @@ def test_sorted_rows_in_many_blocks(monkeypatch):
     assert (found.complete, found.columns, found.classes) == (True, (1,), (0, 1, 2))
 
 
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("degree", [3, 4])
+def test_raw_powers_of_a_year_separate_as_many_runs_as_they_have_roots(degree, standardize):
+    year = np.arange(1961.0, 2021).repeat(3)
+    X = year[:, None] ** np.arange(1, degree + 1)
+    for runs in (degree + 1, degree + 2):
+        found = decide(X, (year - 1961) * runs // 60 % 2, standardize=standardize)
+        assert found.complete if runs == degree + 1 else found is None
+
+
 def test_a_huge_outlier_hides_nothing():
     X, y = make_data()
     X[0, 0] = 1e15
