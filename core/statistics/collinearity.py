@@ -109,6 +109,8 @@ def _dependence(rows: RowSource, intercept: bool, stride: int) -> Dependence | N
     # A column far from zero, such as a timestamp, is known only to the rounding of its size.
     unit = np.maximum(np.sqrt(np.diag(products)), np.abs([*shift, 0]) * (ROUNDING / TOLERANCE))
     unit[~(unit > 0)] = 1
+    if unit.min() < 1e-150:  # the squares have underflowed
+        return None
     free = d + intercept
 
     def as_weights(directions: Matrix) -> Matrix:

@@ -78,3 +78,7 @@ def test_fewer_rows_than_columns():
 def test_does_not_try_past_the_limit():
     assert null_space(problem_of(np.ones((4, MAX_FEATURES + 1)))) is None
     assert null_space(problem_of(np.eye(MAX_FEATURES + 9, MAX_FEATURES + 1), sparse=True)) is None
+
+
+def test_does_not_guess_where_squares_underflow():
+    assert null_space(problem_of(1e-170 * np.c_[A, B], standardize=False)) is None
