@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Indices, Matrix, Vector
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 # Cells in a dense block: small enough that a second look at it is served from the cache.
 BLOCK_CELLS = 1 << 18
@@ -57,6 +58,12 @@ class _Transposed:
 Features: TypeAlias = Matrix | Sparse
 
 
+def in_one_piece(function: F) -> F:
+    """Marks a function that gains nothing from small blocks, so that `Rows` does not cut any."""
+    function.__dict__["in_one_piece"] = True
+    return function
+
+
 class RowSource(Protocol):
     """Rows in this process (`Rows`), or spread over a cluster."""
 
@@ -91,6 +98,9 @@ class Rows:
             self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows]
         )
 
+    def take(self, chosen: Indices) -> Rows:
+        return self[chosen]
+
     def weighted(self, values: Matrix) -> Matrix:
         """Each row of `values`, a vector or a matrix, times that row's weight."""
         return values if self.weights is None else np.asarray((values.T * self.weights).T)
@@ -104,13 +114,17 @@ class Rows:
             yield from (self[start : start + size] for start in range(0, n, size))
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
-        return reduce(add, (function(block, *args) for block in self.blocks()))
+        return reduce(add, self._results(function, args))
 
     def gather(self, function: Callable[..., T], *args: Any) -> list[T]:
-        return [function(block, *args) for block in self.blocks()]
+        return list(self._results(function, args))
 
     def map(self, function: Callable[..., Rows], *args: Any) -> Rows:
         return function(self, *args)
+
+    def _results(self, function: Callable[..., T], args: tuple[Any, ...]) -> Iterator[T]:
+        blocks = [self] if hasattr(function, "in_one_piece") else self.blocks()
+        return (function(block, *args) for block in blocks)
 
 
 def add(first: Any, second: Any) -> Any:
@@ -119,8 +133,12 @@ def add(first: Any, second: Any) -> Any:
     return first + second
 
 
+@in_one_piece
 def class_totals(rows: Rows, n_classes: int) -> Vector:
     """The weight of each class."""
+    if n_classes == 2 and rows.weights is None:
+        positives = np.count_nonzero(rows.y)
+        return np.array([len(rows.y) - positives, positives], dtype=np.float64)
     return np.bincount(rows.y, rows.weights, minlength=n_classes).astype(np.float64)
 
 

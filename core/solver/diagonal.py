@@ -21,6 +21,7 @@ class Diagonal:
     """(d, k). Measured from these, the columns do not pull against the intercept."""
     inverse: Theta
 
+    name = "L-BFGS"
     true_to_scale = False
 
     @classmethod

@@ -10,7 +10,7 @@ from ..problem import Problem
 from ..rows import Rows, Sparse
 from .cholesky import Cholesky
 from .points import EPS
-from .sampling import Sample
+from .threads import Threaded
 
 # A column counts as a combination of others if it is one to this share of its spread.
 DEPENDENT = 1e-11
@@ -35,8 +35,8 @@ class Frame:
         return np.vstack([W, theta[-1] - self.centre @ W])
 
 
-def far_centres(problem: Problem) -> Vector | None:
-    """Medians of the columns, such as timestamps, that lie far from zero for their spread."""
+def centred(problem: Problem) -> Frame | None:
+    """Move the columns, such as timestamps, that lie far from zero for their spread, if any do."""
     if not problem.intercept or not problem.n_features:
         return None
     if problem.in_memory:
@@ -46,7 +46,12 @@ def far_centres(problem: Problem) -> Vector | None:
     probe = np.sort(probe, axis=0)
     median = probe[len(probe) // 2]
     far = np.abs(median) > 64 * (probe[-1] - probe[0])
-    return median * far if far.any() else None
+    if not far.any():
+        return None
+    centre, rows = np.where(far, median, 0), problem.rows
+    if isinstance(rows, Threaded) and not problem.sparse:
+        return Frame(replace(problem, rows=replace(rows, centre=centre)), centre)
+    return Frame(replace(problem, rows=rows.map(_shifted, centre)), centre)
 
 
 def _probe(rows: Rows) -> Matrix:
@@ -58,7 +63,7 @@ def _probe(rows: Rows) -> Matrix:
     return np.stack([low, high])
 
 
-def shifted(rows: Rows, centre: Vector) -> Rows:
+def _shifted(rows: Rows, centre: Vector) -> Rows:
     if not isinstance(rows.X, Sparse):
         return replace(rows, X=rows.X - centre)
     # Only columns that are nearly full are shifted, so the matrix stays sparse.
@@ -67,11 +72,10 @@ def shifted(rows: Rows, centre: Vector) -> Rows:
     return replace(rows, X=Sparse((matrix - repeated).tocsr(), rows.X.offset))
 
 
-def independent(sample: Sample) -> bool:
+def independent(problem: Problem, l2: float) -> bool:
     """Whether the columns, with the penalty, are far enough from dependent for Newton's method."""
-    problem = sample.problem
     matrix = problem.rows.sum(gram) / problem.total_weight
-    matrix[np.diag_indices(problem.n_features)] += problem.l2
+    matrix[np.diag_indices(problem.n_features)] += l2
     if not problem.intercept:
         matrix = matrix[:-1, :-1]
     factor = Cholesky.of(matrix)

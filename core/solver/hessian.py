@@ -22,11 +22,13 @@ class Hessian:
     sample: Sample
     anchor: Theta
     """Where the curvature was measured."""
+    columns: Indices | None
     free: Indices
     """The entries of `theta.ravel()` that a step may move."""
     matrix: Matrix
     """The smooth part's Hessian in those entries."""
 
+    name = "Newton"
     true_to_scale = True
 
     @classmethod
@@ -51,7 +53,7 @@ class Hessian:
         kept = np.flatnonzero(free)
         if len(kept) < free.size:
             matrix = matrix[kept][:, kept]
-        return cls(sample, theta, rows[kept // k] * k + kept % k, matrix)
+        return cls(sample, theta, columns, rows[kept // k] * k + kept % k, matrix)
 
     @cached_property
     def factor(self) -> Cholesky:

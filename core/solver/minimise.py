@@ -8,83 +8,84 @@ import numpy as np
 
 from ..arrays import Theta, Vector
 from ..problem import Problem
-from ..rows import Rows
+from ..rows import Rows, in_one_piece
 from .certificate import duality_gap, plain_gap
 from .descent import Iterate, descend
 from .hessian import Hessian
-from .models import Ladder, rungs_for, sample_for
+from .models import ladder_for
 from .points import Point, evaluate
-from .sampling import Sample
+from .sampling import Sample, sample_for
+from .setting import Setting, refuse_features
 from .shifts import centred
 
 
 def minimise(
-    problem: Problem,
-    sample: Sample,
-    sizes: Vector,
-    point: Point,
-    gap: float | None,
-    record: Callable[[Theta], None],
+    setting: Setting, start: Theta | None, gap: float | None, record: Callable[[Theta], None]
 ) -> tuple[Iterate, float]:
-    """The last iterate, and a bound on its gap."""
-    ladder = Ladder(rungs_for(problem, sample, sizes), point)
+    """The last iterate, and a bound on its gap. `record` sees the weights of each iterate."""
+    problem, sizes = setting.problem, setting.sizes
+    point = _first_point(setting, start)
+    if not np.isfinite(point.gradient).all():
+        refuse_features(problem)
     separated = 0.0 if problem.penalised else _separating_loss(problem)
     next_try = math.inf
-    for iterate in descend(problem, point, ladder, sizes):
+    for iterate in descend(problem, point, ladder_for(problem, setting.sample, sizes, point), sizes):
         point = iterate.point
         record(point.theta)
         if point.loss < separated:
             return iterate, math.inf
-        if gap is None and _settled(iterate, sizes):
+        if _settled(iterate, sizes) or (not problem.penalised and _running_away(iterate, sizes)):
             break
-        if gap is not None and (hope := _expected_bound(problem, iterate)) <= min(
-            gap * point.value, next_try
-        ):
-            if (bound := _bound(problem, iterate, sizes, gap)) <= gap * (point.value - bound):
+        if gap and (hope := _expected_bound(problem, iterate)) <= min(gap * point.value, next_try):
+            bound = _bound(setting, iterate)
+            if meets(gap, point.value, bound):
                 return iterate, bound
-            next_try = hope / 4
-        # Weights that still move by whole units for no gain are on their way to infinity.
-        if (
-            not problem.penalised
-            and iterate.fall < 1e-22 * point.value
-            and _moved(iterate.step, sizes) > 1e-3
-        ):
-            break
-    return iterate, _bound(problem, iterate, sizes, gap or 0)
+            next_try = hope * min(gap * point.value / bound, 1) / 2 or hope / 10
+    return iterate, _best_bound(setting, iterate, gap or 1e-12)
 
 
-def first_point(problem: Problem, sample: Sample, sizes: Vector, start: Theta | None) -> Point:
-    """The best of `start` or the sample's optimum, and the model that has only intercepts."""
+def meets(gap: float, value: float, bound: float) -> bool:
+    return bool(bound <= gap * (value - bound))
+
+
+def _first_point(setting: Setting, start: Theta | None) -> Point:
+    """`start` or the sample's optimum, unless the model that has only intercepts is better."""
+    problem, sample = setting.problem, setting.sample
     if start is None and sample.share < 1:
-        start = _sample_optimum(sample.problem, sizes)
+        start = _sample_optimum(Setting(sample.problem, sample_for(sample.problem), setting.sizes))
     theta, shares = problem.zeros(), problem.class_totals / problem.total_weight
     if problem.intercept:
         theta[-1] = np.log(shares[1] / shares[0] if problem.n_outputs == 1 else shares)
     else:
         shares = np.full(len(shares), 1 / len(shares))
     if start is not None:
-        point = evaluate(problem, centred(problem, start.copy()))
+        point = evaluate(problem, centred(problem, start))
         if point.value <= -shares @ np.log(shares):
             return point
     return evaluate(problem, centred(problem, theta))
 
 
-def _sample_optimum(problem: Problem, sizes: Vector) -> Theta:
+def _sample_optimum(setting: Setting) -> Theta:
     """Only as near as the sample's optimum is to that of all rows: about weights / rows."""
-    sample = sample_for(problem)
-    point = first_point(problem, sample, sizes, None)
-    ladder = Ladder(rungs_for(problem, sample, sizes), point)
-    for iterate in islice(descend(problem, point, ladder, sizes), 30):
+    problem, point = setting.problem, _first_point(setting, None)
+    ladder = ladder_for(problem, setting.sample, setting.sizes, point)
+    for iterate in islice(descend(problem, point, ladder, setting.sizes), 30):
         if iterate.fall < 4 * point.theta.size / problem.n_rows * iterate.point.loss:
             break
     return iterate.point.theta + iterate.step
 
 
 def _settled(iterate: Iterate, sizes: Vector) -> bool:
+    """Whether a step would change neither the objective nor the first 11 digits of the weights."""
     point = iterate.point
-    if iterate.fall > 1e-22 * point.value:
-        return False
-    return _moved(iterate.step[:-1], sizes[:-1]) <= 1e-11 * _moved(point.theta[:-1], sizes[:-1])
+    return iterate.fall <= 1e-22 * point.value and (
+        _moved(iterate.step[:-1], sizes[:-1]) <= 1e-11 * _moved(point.theta[:-1], sizes[:-1])
+    )
+
+
+def _running_away(iterate: Iterate, sizes: Vector) -> bool:
+    """Weights that keep moving for no gain are on their way to infinity."""
+    return iterate.fall < 1e-22 * iterate.point.value and _moved(iterate.step, sizes) > 1e-3
 
 
 def _moved(step: Theta, sizes: Vector) -> float:
@@ -94,18 +95,32 @@ def _moved(step: Theta, sizes: Vector) -> float:
 
 def _expected_bound(problem: Problem, iterate: Iterate) -> float:
     """What the certificate would say, without the pass that it takes."""
-    model = iterate.model
-    if isinstance(model, Hessian):
-        return iterate.fall / 2 / model.sample.share
+    if isinstance(iterate.model, Hessian):
+        return iterate.fall / 2 / iterate.model.sample.share
     gradient = iterate.point.gradient[:-1]
     return float(np.vdot(gradient, gradient)) / (2 * problem.l2) if problem.l2 else math.inf
 
 
-def _bound(problem: Problem, iterate: Iterate, sizes: Vector, gap: float) -> float:
-    point, model = iterate.point, iterate.model
-    bound = duality_gap(problem, point, model, sizes) if isinstance(model, Hessian) else math.inf
-    if bound > max(gap, 1e-12) * point.value:
-        bound = min(bound, plain_gap(problem, point, model.sample, sizes))
+def _bound(setting: Setting, iterate: Iterate) -> float:
+    problem, model = setting.problem, iterate.model
+    bound = math.inf
+    if isinstance(model, Hessian):
+        bound = duality_gap(problem, iterate.point, model, setting.sizes)
+    if math.isinf(bound):
+        bound = plain_gap(problem, iterate.point, model.sample, setting.sizes)
+    return bound
+
+
+def _best_bound(setting: Setting, iterate: Iterate, gap: float) -> float:
+    """If the iterate's own model does not reach `gap`, a fresh one of all the rows may."""
+    problem, point, bound = setting.problem, iterate.point, _bound(setting, iterate)
+    if meets(gap, point.value, bound):
+        return bound
+    whole = Sample.whole(problem)
+    bound = min(bound, plain_gap(problem, point, whole, setting.sizes))
+    if isinstance(iterate.model, Hessian) and not meets(gap, point.value, bound):
+        fresh = Hessian.at(whole, point.theta, iterate.model.columns)
+        bound = min(bound, duality_gap(problem, point, fresh, setting.sizes))
     return bound
 
 
@@ -114,7 +129,7 @@ def _separating_loss(problem: Problem) -> float:
     return min(problem.rows.gather(_least_weight)) * math.log(2) / 2 / problem.total_weight
 
 
+@in_one_piece
 def _least_weight(rows: Rows) -> float:
-    return (
-        1.0 if rows.weights is None else float(rows.weights[rows.weights > 0].min(initial=np.inf))
-    )
+    weights = np.ones(1) if rows.weights is None else rows.weights[rows.weights > 0]
+    return float(weights.min(initial=np.inf))

@@ -13,7 +13,7 @@ from ..rows import Sparse
 from .diagonal import Diagonal
 from .hessian import Hessian
 from .points import Point
-from .sampling import Sample, draw
+from .sampling import Sample
 
 Model: TypeAlias = Hessian | Diagonal
 
@@ -78,17 +78,11 @@ class Ladder:
         return True
 
 
-def sample_for(problem: Problem) -> Sample:
-    """Enough rows to measure the Hessian well, if that is far fewer than there are."""
-    n, d = problem.rows.shape
-    wanted = max(n / 16, 40 * d * min(problem.n_outputs, 4), 1000)
-    wanted = min(wanted, 2**24 / (d + 1)) if not problem.in_memory else wanted
-    if problem.sparse or wanted > n / 5:
-        return Sample.whole(problem)
-    return draw(problem, wanted / n)
+def ladder_for(problem: Problem, sample: Sample, sizes: Vector, point: Point) -> Ladder:
+    return Ladder(_rungs(problem, sample, sizes), point)
 
 
-def rungs_for(problem: Problem, sample: Sample, sizes: Vector) -> list[Rung]:
+def _rungs(problem: Problem, sample: Sample, sizes: Vector) -> list[Rung]:
     whole = Sample.whole(problem)
     weights = (problem.n_features + 1) * problem.n_outputs
     if problem.l1 and (weights > 1000 or problem.n_features > problem.n_rows):

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Theta, Vector
 from ..objective import loss_and_gradient_sums, penalty
 from ..problem import Problem
+from .threads import Threaded
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -29,7 +30,12 @@ class Point:
 
 def evaluate(problem: Problem, theta: Theta) -> Point:
     """One pass over the rows."""
-    loss, gradient = problem.rows.sum(loss_and_gradient_sums, problem.link, theta)
+    if isinstance(problem.rows, Threaded) and problem.rows.compiled:
+        from . import fused
+
+        loss, gradient = problem.rows.sum(fused.loss_and_gradient_sums, theta)
+    else:
+        loss, gradient = problem.rows.sum(loss_and_gradient_sums, problem.link, theta)
     loss /= problem.total_weight
     gradient /= problem.total_weight
     gradient[:-1] += problem.l2 * theta[:-1]

@@ -26,12 +26,25 @@ class Sample:
         return cls(problem, np.ones(problem.n_classes), 1.0)
 
 
+def sample_for(problem: Problem) -> Sample:
+    """Enough rows to measure the Hessian well, if that is far fewer than there are."""
+    n, d = problem.rows.shape
+    wanted = max(n / 16, 40 * d * min(problem.n_outputs, 4), 1000)
+    wanted = min(wanted, 2**24 / (d + 1)) if not problem.in_memory else wanted
+    if problem.sparse or wanted > n / 5:
+        return Sample.whole(problem)
+    return draw(problem, wanted / n)
+
+
 def draw(problem: Problem, share: float) -> Sample:
     """Rows from every stretch of the data, and more of those of rare classes."""
     totals = problem.class_totals
     fair = share * problem.total_weight / problem.n_classes / 4
     rates = np.clip(fair / totals, share, 1)
-    rows = stack(problem.rows.gather(_drawn_rows, rates))
+    if problem.in_memory:
+        rows = problem.local_rows.take(_drawn(problem.y, rates))
+    else:
+        rows = _stack(problem.rows.gather(_drawn_rows, rates))
     found = class_totals(rows, problem.n_classes)
     if not found.all():
         return Sample.whole(problem)
@@ -40,10 +53,7 @@ def draw(problem: Problem, share: float) -> Sample:
     return Sample(replace(problem, rows=rows), boost, rows.shape[0] / problem.n_rows)
 
 
-def stack(blocks: list[Rows]) -> Rows:
-    first = blocks[0]
-    if len(blocks) == 1:
-        return first
+def _stack(blocks: list[Rows]) -> Rows:
     y = np.concatenate([block.y for block in blocks])
     weights = None
     if any(block.weights is not None for block in blocks):
@@ -57,5 +67,10 @@ def _drawn_rows(rows: Rows, rates: Vector) -> Rows:
 
 def _drawn(y: Indices, rates: Vector) -> Indices:
     # Multiples of the golden ratio fall evenly, and keep step with no period in the data.
-    lots = np.arange(-(-len(y) // RUN)) * GOLDEN % 1
-    return np.flatnonzero(np.repeat(lots, RUN)[: len(y)] < rates[y])
+    lots = np.arange(-(-len(y) // RUN)) * GOLDEN
+    lots -= np.floor(lots)
+    chosen = np.repeat(lots < rates.min(), RUN)[: len(y)]
+    for rare in np.flatnonzero(rates > rates.min()):
+        members = np.flatnonzero(y == rare)
+        chosen[members[np.arange(len(members)) * GOLDEN % 1 < rates[rare]]] = True
+    return np.flatnonzero(chosen)

@@ -1,0 +1,49 @@
+"""Hands a block of rows to the compiled kernel that suits its layout."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ..arrays import Matrix, Theta
+from ..rows import Rows, Sparse, in_one_piece
+from . import kernels
+
+
+@in_one_piece
+def loss_and_gradient_sums(rows: Rows, theta: Theta) -> tuple[float, Theta]:
+    X, d, k = rows.X, rows.shape[1], theta.shape[1]
+    b, gradient = theta[-1].copy(), np.zeros(theta.shape)
+    weights = np.zeros(0) if rows.weights is None else rows.weights
+    labels = _frozen(rows.y, np.intp), _frozen(weights, np.float64)
+    if isinstance(X, Sparse):
+        matrix, W = X.matrix, _frozen(theta[:-1], np.float64)
+        entries = map(_frozen, (matrix.data, matrix.indices, matrix.indptr))
+        b -= X.offset @ W
+        loss = kernels.by_entries(*entries, *labels, W, b, gradient[:-1], gradient[-1], *_tile(k, 32))
+        gradient[:-1] -= np.multiply.outer(X.offset, gradient[-1])
+        return loss, gradient
+    if X.dtype != np.float64 or 8 not in X.strides or min(X.strides) < 0 or not X.flags.aligned:
+        X = np.array(X, dtype=np.float64, order="C")
+    if X.strides[1] == 8:
+        kernel, stride, size = kernels.by_rows, X.strides[0], 4 * min(max(512 // d, 1), 16) if k == 1 else 32
+    else:
+        kernel, stride, size = kernels.by_columns, X.strides[1], 512
+    span = sum((length - 1) * apart for length, apart in zip(X.shape, X.strides, strict=True))
+    flat = as_strided(X, (span // 8 + 1,), (8,), writeable=False)
+    W, G = np.zeros((2, k, d + -d % 4))
+    W[:, :d] = theta[:-1].T
+    loss = kernel(flat, stride // 8, d, *labels, W, b, G, gradient[-1], *_tile(k, size))
+    gradient[:-1] = G[:, :d].T
+    return loss, gradient
+
+
+def _tile(k: int, size: int) -> tuple[Matrix, Matrix]:
+    return np.empty((k, size)), np.empty((5, size))
+
+
+def _frozen(array: Any, dtype: Any = None) -> Any:
+    """numba would compile again for read-only input, so all input is made so."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
