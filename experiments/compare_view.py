@@ -1,27 +1,36 @@
-"""A comparison as the terminal shows it."""
+"""A comparison, described once for the terminal, the page and the CSV files."""
 
 from bisect import bisect_right
-
-import numpy as np
-from rich.console import RenderableType
+from collections.abc import Sequence
 
 from ..core.messages import Cause
 from ..core.parity import Parity
-from .conclusion import listed
-from .inference_view import inference_view
+from .conclusion import listed, tone
+from .inference_view import inference_blocks
+from .report.document import (
+    Block,
+    Cell,
+    Document,
+    Lines,
+    Number,
+    Only,
+    Paragraph,
+    Section,
+    Status,
+    Table,
+)
+from .report.weights import weights_table
 from .results import Comparison, Run
-from .terminal import labelled, number, page, section, table, text, verdict
 
-MOST_WEIGHTS, LARGEST_SHOWN, DISPUTED_SHOWN = 16, 7, 3
-MOST_FIT_WEIGHTS = 500
+MOST_WEIGHTS, MOST_FIT_WEIGHTS = 16, 500
 MOST_CLASSES_NAMED = 10
+MOST_INFERENCE_ROWS_ON_PAGE = 200
 
 
-def view(result: Comparison) -> RenderableType:
-    fitted = [run for run in result.runs.values() if run.model]
+def document(result: Comparison) -> Document:
     if result.command == "fit":
-        return _fit_view(result, fitted)
-    statement = result.statement
+        return _fit_document(result)
+    statement, fitted = result.statement, result.fitted
     job = [
         ("Split", statement.split),
         ("Objective", statement.objective),
@@ -29,29 +38,86 @@ def view(result: Comparison) -> RenderableType:
         ("Training", statement.training),
     ]
     settings = [(run.backend, " ".join([run.settings or "", *run.notes])) for run in fitted]
-    return page(
-        labelled([*data_lines(result), *job, *finding_lines(result)]),
-        section("In each framework's terms", labelled(settings)) if settings else None,
-        _summary(result),
-        _weights(result, fitted) if fitted else None,
-        _losses(fitted) if fitted else None,
-        inference_view(result.inference) if result.inference else None,
-        causes_view(result),
-        labelled(remarks) if (remarks := _remarks(result, fitted)) else None,
-        text(result.conclusion, "bold"),
-    )
+    summary = _summary(result)
+    outcome = [*cause_blocks(result), Lines(_remarks(result))]
+    losses = _losses(fitted)
+    sections = [
+        Section("Summary", [Only("page", lambda: [summary, _findings(result), *outcome])]),
+        Section(
+            "Data and job",
+            [*_opening(result, job), Lines(settings, "In each framework's terms")],
+            rank=2,
+        ),
+        Section("", [Only("terminal", lambda: [summary, weights_table(result, MOST_WEIGHTS)])]),
+        Section("Training", [Only("terminal", lambda: [losses]), _on_page(result, "training")]),
+        Section("Weights", [_on_page(result, "weights")]),
+        Section("Inference", _inference(result)),
+        Section("", [Only("terminal", lambda: outcome)]),
+        *_last_sections(result),
+    ]
+    title = f"Logistic regression on {result.data.name}, compared"
+    return Document(title, result.conclusion, sections, tone(result))
 
 
-def _fit_view(result: Comparison, fitted: list[Run]) -> RenderableType:
-    inference = result.inference
-    model = ("Model", result.statement.objective)
-    return page(
-        labelled([*data_lines(result), model, *finding_lines(result)]),
-        inference_view(inference) if inference else None,
-        _weights(result, fitted, most=MOST_FIT_WEIGHTS) if fitted and not inference else None,
-        causes_view(result),
-        text(result.why_no_inference, "bold") if result.why_no_inference else None,
-    )
+def _fit_document(result: Comparison) -> Document:
+    why = Paragraph(result.why_no_inference, strong=True) if result.why_no_inference else None
+    estimates = _inference(result) or [
+        Only("terminal", lambda: [weights_table(result, MOST_FIT_WEIGHTS)])
+    ]
+    sections = [
+        Section("Data and model", _opening(result, [("Model", result.statement.objective)]), 2),
+        Section(
+            "Estimates",
+            [
+                Only("page", lambda: [_findings(result)]),
+                *estimates,
+                _on_page(result, "weights"),
+                *cause_blocks(result),
+                Only("terminal", lambda: [why]),
+            ],
+        ),
+        *_last_sections(result),
+    ]
+    title = f"Logistic regression of {result.data.target} in {result.data.name}"
+    return Document(title, result.conclusion, sections, tone(result), answer_on_terminal=False)
+
+
+def _last_sections(result: Comparison) -> list[Section]:
+    return [
+        Section("Predictions", [_on_page(result, "predictions")]),
+        Section("Run it again", [_on_page(result, "repeating")], rank=3),
+    ]
+
+
+def _on_page(result: Comparison, part: str) -> Only:
+    def build() -> Sequence[Block | None]:
+        from .report.comparison import PARTS
+
+        return PARTS[part](result)
+
+    return Only("page", build)
+
+
+def _opening(result: Comparison, job: list[tuple[str, str]]) -> list[Block]:
+    """The page has the findings higher up."""
+    lines = [*data_lines(result), *job]
+    return [
+        Only("terminal", lambda: [Lines([*lines, *finding_lines(result)])]),
+        Only("page", lambda: [Lines(lines)]),
+    ]
+
+
+def _findings(result: Comparison) -> Lines:
+    return Lines(finding_lines(result))
+
+
+def _inference(result: Comparison) -> list[Block]:
+    if not (inference := result.inference):
+        return []
+    return [
+        Only("terminal", lambda: inference_blocks(inference)),
+        Only("page", lambda: inference_blocks(inference, MOST_INFERENCE_ROWS_ON_PAGE)),
+    ]
 
 
 def data_lines(result: Comparison) -> list[tuple[str, str]]:
@@ -80,12 +146,11 @@ def grouped_causes(result: Comparison) -> dict[Cause, list[str]]:
     return backends
 
 
-def causes_view(result: Comparison) -> RenderableType | None:
-    parts = [
-        section(listed(names), labelled([("  Why", cause.message), ("  Fix", cause.fix)]))
+def cause_blocks(result: Comparison) -> list[Lines]:
+    return [
+        Lines([("  Why", cause.message), ("  Fix", cause.fix)], listed(names))
         for cause, names in grouped_causes(result).items()
     ]
-    return page(*parts) if parts else None
 
 
 def parity_in_words(parity: Parity) -> str:
@@ -98,87 +163,56 @@ def parity_in_words(parity: Parity) -> str:
     return f"{names} part at step {parity.parted_at:,}; their weights differ by up to {largest}."
 
 
-def _summary(result: Comparison) -> RenderableType:
-    def accuracy(run: Run, part: str) -> str:
+def _summary(result: Comparison) -> Table:
+    def accuracy(run: Run, part: str) -> Number:
         metrics = (run.metrics or {}).get(part)
-        return number(metrics.accuracy if metrics else None, ".4f")
+        return Number(metrics.accuracy if metrics else None, ".4f")
 
     parts = ["train", "test"] if result.data.rows_test else ["train"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             run.backend,
-            verdict(run.verdict),
-            number(run.steps, ","),
-            number(run.seconds, ".3f"),
-            number(run.gap, ".0e") if run.gap else number(run.gap),
+            Status.of_verdict(run.verdict),
+            Number(run.steps, ","),
+            Number(run.seconds, ".3f"),
+            Number(run.gap, ".0e" if run.gap else ".4g"),
             *(accuracy(run, part) for part in parts),
         ]
         for run in result.runs.values()
     ]
     headers = ["backend", "verdict", "steps", "seconds", "gap", *(f"{p} acc" for p in parts)]
-    return table(headers, rows, left=2)
+    return Table("summary", headers, rows, left=2)
 
 
-def _weights(result: Comparison, fitted: list[Run], most: int = MOST_WEIGHTS) -> RenderableType:
-    data = result.data
-    thetas = np.array([run.model.theta for run in fitted if run.model])
-    _, width, k = thetas.shape
-    flat = thetas.transpose(0, 2, 1).reshape(len(fitted), -1)
-    shown, title = np.arange(k * width), "Weights"
-    if len(shown) > most:
-        with np.errstate(all="ignore"):
-            standard = np.nan_to_num(flat * np.tile([*data.feature_scales, 1.0], k), posinf=0)
-            largest = np.argsort(-np.abs(standard[-1]), kind="stable")[:LARGEST_SHOWN]
-            disputed = np.argsort(-np.ptp(standard, axis=0), kind="stable")
-        shown = np.append(largest, disputed[~np.isin(disputed, largest)][:DISPUTED_SHOWN])
-        title = f"Of {k * width:,} weights, the {LARGEST_SHOWN} largest (standardised) and "
-        title += f"the {DISPUTED_SHOWN} most disputed"
-    terms = (*data.features, "(intercept)")
-    rows = [
-        [
-            (f"{data.classes[at // width]}: " if k > 1 else "") + terms[at % width],
-            *map(_weight, flat[:, at]),
-        ]
-        for at in shown
-    ]
-    return section(title, table(["", *(run.backend for run in fitted)], rows))
-
-
-def _weight(value: float) -> str:
-    plain = value == 0 or 0.01 <= abs(value) < 1000
-    return number(value, ".4f" if plain else ".2e")
-
-
-def _losses(fitted: list[Run]) -> RenderableType:
-    curves = [run.curve for run in fitted if run.curve]
+def _losses(fitted: list[Run]) -> Table | None:
+    if not (curves := [run.curve for run in fitted if run.curve]):
+        return None
     last = max(curve.step[-1] for curve in curves)
     longest = next(curve for curve in curves if curve.step[-1] == last)
     chosen = {longest.step[bisect_right(longest.step, 10**power) - 1] for power in range(10)}
-    rows = [
-        [
-            f"{step:,}",
-            *(number(dict(zip(c.step, c.objective, strict=True)).get(step), ".7f") for c in curves),
-        ]
+    by_step = [dict(zip(curve.step, curve.objective, strict=True)) for curve in curves]
+    rows: list[list[Cell]] = [
+        [f"{step:,}", *(Number(objective.get(step), ".7f") for objective in by_step)]
         for step in sorted((chosen | {0}) - {last})
     ]
-    rows.append(["last", *(number(curve.objective[-1], ".7f") for curve in curves)])
-    return section("Objective by step", table(["step", *(run.backend for run in fitted)], rows))
+    rows.append(["last", *(Number(curve.objective[-1], ".7f") for curve in curves)])
+    return Table("", ["step", *(run.backend for run in fitted)], rows, title="Objective by step")
 
 
-def _remarks(result: Comparison, fitted: list[Run]) -> list[tuple[str, str]]:
+def _remarks(result: Comparison) -> list[tuple[str, str]]:
     remarks = [("Parity", parity_in_words(result.parity))] if result.parity else []
     if test := (result.runs["reference"].metrics or {}).get("test"):
         low, high = test.accuracy_interval
         interval = f"{test.accuracy:.3f} (95% interval {low:.3f} to {high:.3f})"
         remarks.append(("Test", f"At the optimum, accuracy is {interval}."))
-    trained = [run for run in fitted if run.backend != "reference" and run.distance is not None]
+    trained = [r for r in result.fitted if r.backend != "reference" and r.distance is not None]
     if result.settings["dtype"] == "float32" and trained:
         worst = max(trained, key=lambda run: run.distance or 0.0)
         cost = f"{worst.distance:.0e} of the largest weight from the optimum ({worst.backend})"
         remarks.append(("float32", f"Weights end up to {cost}; float64 aims within 1e-05."))
     waits = [
         f"{verb} {run.backend} {seconds:.1f} s"
-        for run in fitted
+        for run in result.fitted
         for verb, seconds in (("importing", run.import_seconds), ("compiling", run.compile_seconds))
         if seconds and seconds >= 0.1
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.messages import Verdict
+from .report.document import Tone
 from .results import NOT_MADE, Comparison
 
 PHRASES = {
@@ -19,6 +20,13 @@ PHRASES = {
 
 def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def tone(result: Comparison) -> Tone:
+    verdicts = {run.verdict for run in result.runs.values()} - {Verdict.OPTIMAL, *NOT_MADE}
+    if not verdicts:
+        return "good"
+    return "warning" if verdicts <= {Verdict.CLOSE, Verdict.NO_OPTIMUM} else "bad"
 
 
 def conclusion(result: Comparison) -> str:

@@ -1,24 +1,35 @@
-"""The statistician's table, as the terminal shows it."""
+"""The statistician's table."""
 
-from typing import Any
-
-from rich.console import RenderableType
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ..core.statistics.inference import Inference
-from .terminal import number, page, section, table, text
+from .report.document import Block, Cell, Number, Paragraph, Sheet, Table, number
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
-def inference_view(inference: Inference) -> RenderableType:
-    if inference.link == "binary":
-        parts = _tables("", inference.table)
-    else:
-        other = inference.baseline or "the rest"
-        parts = [
-            part
-            for name, terms in inference.table.items()
-            for part in _tables(f": {name} against {other}", terms)
-        ]
-    return page(*parts, text(fit_in_words(inference)))
+def inference_blocks(inference: Inference, most_rows: float = float("inf")) -> list[Block]:
+    """The tables of as many classes as have `most_rows` rows together, or at least of one."""
+    tables, blocks = by_class(inference), list[Block]()
+    size = len(next(iter(tables.values())))
+    shown = list(tables)[: int(max(min(most_rows / size, len(tables)), 1))]
+    for name in shown:
+        suffix = "" if inference.link == "binary" else f": {against(inference, name)}"
+        blocks += _tables(suffix, tables[name])
+    if left_out := len(tables) - len(shown):
+        blocks.append(Paragraph(f"inference.csv has the other {left_out:,} classes."))
+    sheet = Sheet("inference", partial(_frame, inference))
+    return [*blocks, Paragraph(fit_in_words(inference)), sheet]
+
+
+def by_class(inference: Inference) -> dict[str, dict[str, dict[str, Any]]]:
+    return {"": inference.table} if inference.link == "binary" else inference.table
+
+
+def against(inference: Inference, name: str) -> str:
+    return f"{name} against {inference.baseline or 'the rest'}"
 
 
 def fit_in_words(inference: Inference) -> str:
@@ -39,13 +50,24 @@ def p_value(p: float | None) -> str:
     return number(p, ".4f" if (p or 0) >= 1e-3 else ".1e")
 
 
-def _tables(suffix: str, terms: dict[str, dict[str, Any]]) -> list[RenderableType]:
-    estimates = [
+def _frame(inference: Inference) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = [
+        ({} if inference.link == "binary" else {"class": name}) | {"term": term, **row}
+        for name, terms in by_class(inference).items()
+        for term, row in terms.items()
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _tables(suffix: str, terms: dict[str, dict[str, Any]]) -> list[Table]:
+    estimates: list[list[Cell]] = [
         [
             name,
-            number(row["coef"], ".6g"),
-            number(row["std_error"], ".4g"),
-            number(row["z"], ".2f"),
+            Number(row["coef"], ".6g"),
+            Number(row["std_error"], ".4g"),
+            Number(row["z"], ".2f"),
             p_value(row["p"]),
             _interval(row["ci_low"], row["ci_high"]),
         ]
@@ -63,8 +85,8 @@ def _tables(suffix: str, terms: dict[str, dict[str, Any]]) -> list[RenderableTyp
     ]
     headers = ["", "coef", "std error", "z", "p", "95% interval"]
     return [
-        section(f"Coefficients{suffix}", table(headers, estimates)),
-        section(f"Odds ratios{suffix}", table(["", "per unit", "95% interval", "per SD"], odds)),
+        Table("", headers, estimates, title=f"Coefficients{suffix}"),
+        Table("", ["", "per unit", "95% interval", "per SD"], odds, title=f"Odds ratios{suffix}"),
     ]
 
 

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..core.arrays import Matrix, Vector
 from ..core.curves import Curve
 from ..core.data.encoding import Encoding
+from ..core.errors import InputError
 from ..core.messages import Cause, Finding, Verdict
 from ..core.metrics import Metrics
 from ..core.parity import Parity
 from ..core.serial import FORMAT, plain
 from ..core.statistics.inference import Inference
+from . import export
 from .model import LinearModel
+from .report.document import Document
+from .report.showing import Shown
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,6 +57,23 @@ class Run:
     def intercept(self) -> Vector | None:
         return self.model.intercept if self.model else None
 
+    def to_sklearn(self) -> Any:
+        """A fitted `LogisticRegression` with these weights."""
+        return export.to_sklearn(self._fitted())
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Module` with these weights."""
+        return export.to_torch(self._fitted())
+
+    def to_keras(self) -> Any:
+        """A Keras model with these weights."""
+        return export.to_keras(self._fitted())
+
+    def _fitted(self) -> LinearModel:
+        if self.model is None:
+            raise InputError(f"The {self.backend} run has no weights: it is {self.verdict}.")
+        return self.model
+
     def to_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "model"}
         return dict(plain(fields | {"coef": self.coef, "intercept": self.intercept}))
@@ -90,7 +111,7 @@ class Statement:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Shown):
     data: DataSummary
     statement: Statement
     findings: tuple[Finding, ...]
@@ -107,6 +128,11 @@ class Comparison:
     def agree(self) -> bool:
         """Whether every run that was made is optimal."""
         return all(run.verdict in (Verdict.OPTIMAL, *NOT_MADE) for run in self.runs.values())
+
+    @property
+    def fitted(self) -> list[Run]:
+        """The runs that have weights."""
+        return [run for run in self.runs.values() if run.model]
 
     @property
     def conclusion(self) -> str:
@@ -157,8 +183,7 @@ class Comparison:
         }
         return {**plain(document), "runs": [run.to_json() for run in self.runs.values()]}
 
-    def __repr__(self) -> str:
-        from .compare_view import view
-        from .terminal import as_text
+    def document(self) -> Document:
+        from .compare_view import document
 
-        return as_text(view(self))
+        return document(self)

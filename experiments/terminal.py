@@ -1,7 +1,6 @@
 """Text and tables for a terminal. What users wrote stays text: no markup, no escape codes."""
 
 import io
-import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -11,28 +10,28 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-Cell = str | Text
+from .report import document as parts
+from .report.document import number as number
+
+Cell = Text | parts.Cell
 # Control characters other than a newline, and the marks that reorder text.
 UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-VERDICT_STYLES = {"optimal": "green", "close": "yellow", "unsupported": "dim", "unavailable": "dim"}
+TONES = {"good": "green", "warning": "yellow", "bad": "red", "quiet": "dim"}
+
+
+def printable(content: str) -> str:
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], content)
 
 
 def text(content: Cell, style: str = "") -> Text:
     if isinstance(content, Text):
         return content
-    return Text(UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], content), style)
+    style = TONES[content.tone] if isinstance(content, parts.Status) else style
+    return Text(printable(str(content)), style)
 
 
 def verdict(name: str) -> Text:
-    return text(str(name), VERDICT_STYLES.get(name, "red"))
-
-
-def number(value: float | None, form: str = ".4g") -> str:
-    if value is None:
-        return "–"
-    return (
-        format(value + 0, form) if abs(value) < 1e9 or not math.isfinite(value) else f"{value:.2e}"
-    )
+    return text(parts.Status.of_verdict(name))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> Table:
@@ -62,10 +61,31 @@ def section(title: str, *body: RenderableType) -> RenderableType:
     return Group(text(title, "bold"), *body)
 
 
-def page(*parts: RenderableType | None) -> RenderableType:
-    """The parts that exist, with an empty line between them."""
-    first, *others = [part for part in parts if part is not None]
+def page(*pieces: RenderableType | None) -> RenderableType:
+    """The pieces that exist, with an empty line between them."""
+    first, *others = [part for part in pieces if part is not None]
     return Group(first, *(Padding(part, (1, 0, 0, 0), expand=False) for part in others))
+
+
+def rendered(document: parts.Document) -> RenderableType:
+    answer = text(document.answer, "bold") if document.answer_on_terminal else None
+    return page(*map(_block, document.blocks("terminal")), answer)
+
+
+def _block(block: parts.Block) -> RenderableType | None:
+    body: RenderableType
+    match block:
+        case parts.Paragraph():
+            body = text(block.text, "bold" if block.strong else "")
+        case parts.Code():
+            body = text(block.text)
+        case parts.Lines():
+            body = labelled(block.pairs)
+        case parts.Table():
+            body = table(block.headers, block.rows, block.left)
+        case _:
+            return None
+    return section(block.title, body) if block.title else body
 
 
 def as_text(view: RenderableType, width: int = 80, *, colour: bool = False) -> str:

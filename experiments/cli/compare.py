@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 from ..settings import Settings
-from . import shell
+from . import saving, shell
 
 if TYPE_CHECKING:
     from ..results import Comparison
@@ -20,19 +20,19 @@ def compare(
     run: shell.Run = DEFAULT.run,
     config: shell.Config = None,
     json: shell.Json = False,
+    out: saving.Out = None,
+    force: saving.Force = False,
     check: Annotated[bool, shell.output_flag("Exit with 1 unless every run is optimal.")] = False,
 ) -> int:
     """Train every backend on one split; tabulate and judge."""
     from ..compare import run_comparison
 
+    saving.prepare(out, force)
     with shell.progress() as show:
         result = run_comparison(
             data, None, Settings(reading, split, objective, training, run), show
         )
-
-    from ..compare_view import view
-
-    shell.emit(result, view, as_json=json)
+    saving.deliver(result, as_json=json, out=out, force=force)
     return exit_code(result, check=check, all_named=run.backends is not None)
 
 

@@ -1,0 +1,162 @@
+"""One description of a result, which the terminal, the page and the CSV files all render.
+
+Every string is plain text: each renderer escapes it. This file imports nothing heavy.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Tone: TypeAlias = Literal["good", "warning", "bad", "quiet"]
+Medium: TypeAlias = Literal["terminal", "page"]
+
+VERDICT_TONES: dict[str, Tone] = {
+    "optimal": "good",
+    "close": "warning",
+    "unsupported": "quiet",
+    "unavailable": "quiet",
+}
+
+
+@dataclass(frozen=True)
+class Number:
+    """Readers see it rounded; its CSV cell has every digit."""
+
+    value: float | None
+    form: str | Callable[[Any], str] = ".4g"
+    """A format, or a function that words the value."""
+
+    def __str__(self) -> str:
+        if callable(self.form):
+            return self.form(self.value)
+        return number(self.value, self.form)
+
+
+@dataclass(frozen=True)
+class Status:
+    """A word in colour, such as a verdict."""
+
+    text: str
+    tone: Tone
+
+    @classmethod
+    def of_verdict(cls, verdict: str) -> "Status":
+        return cls(str(verdict), VERDICT_TONES.get(verdict, "bad"))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell: TypeAlias = str | Number | Status
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    title: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Paragraphs, each beside its label."""
+
+    pairs: Sequence[tuple[str, Cell]]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """It is saved as NAME.csv; not at all if the name is empty."""
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    left: int = 1
+    """How many of the first columns are words; the rest are numbers."""
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table too long to show, which is only saved, as NAME.csv."""
+
+    name: str
+    build: "Callable[[], pl.DataFrame]"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """On the page only. Charts that follow each other stand two abreast where there is room."""
+
+    title: str
+    build: Callable[[], Any]
+    """Returns an Altair chart, single or layered, with no width: the page sets that."""
+    caption: str = ""
+    wide: bool = False
+    """Whether it takes a row to itself."""
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    title: str = ""
+    folded: bool = False
+    """On the page, it opens on a click."""
+
+
+@dataclass(frozen=True)
+class Only:
+    """Blocks for one medium, built only for it. Tables for the page are saved as CSV too."""
+
+    medium: Medium
+    build: "Callable[[], Sequence[Block | None]]"
+
+
+Block: TypeAlias = Paragraph | Lines | Table | Sheet | Chart | Code | Only
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    """A heading on the page. The terminal prints only the blocks' own titles."""
+    blocks: Sequence[Block | None]
+    """None, and lines or tables without content, are skipped."""
+    rank: int = 0
+    """The page puts lower ranks first. The terminal, read from the bottom, keeps the order."""
+
+    def shown(self, medium: Medium) -> list[Block]:
+        return list(_shown(self.blocks, medium))
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    answer: str
+    """A sentence, which opens the page and closes the terminal's output."""
+    sections: Sequence[Section]
+    tone: Tone = "quiet"
+    """Whether the answer is good news."""
+    answer_on_terminal: bool = True
+
+    def blocks(self, medium: Medium) -> list[Block]:
+        return [block for section in self.sections for block in section.shown(medium)]
+
+
+def number(value: float | None, form: str = ".4g") -> str:
+    if value is None:
+        return "–"
+    return f"{value:.2e}" if abs(value) >= 1e9 else format(value + 0, form)
+
+
+def _shown(blocks: Sequence[Block | None], medium: Medium) -> Iterator[Block]:
+    for block in blocks:
+        match block:
+            case Only():
+                yield from _shown(block.build(), medium) if block.medium == medium else ()
+            case None | Lines(pairs=[]) | Table(rows=[]):
+                pass
+            case _:
+                yield block
