@@ -64,7 +64,7 @@ def _spaces_separate(
     if "\t" in votes and (votes["\t"] >= votes[" "] or shapes["\t"][0][0] > shapes[" "][0][0]):
         return False
     others = "".join(votes.keys() - {" ", "\t"})
-    numeric = re.compile(r"[^,;|]*(\d,\d[^,;|]*)?").fullmatch
+    numeric = re.compile(r"[^,;|]*\d,\d[^,;|]*").fullmatch
     return not any(
         not (numeric(cell) and is_number(cell))
         for row in rows

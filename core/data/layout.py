@@ -7,7 +7,7 @@ from statistics import median_high, mode
 
 from ..errors import InputError
 from .spelling import MISSING_NUMBER, is_number
-from .wording import counted, folded
+from .wording import counted, folded, squeezed
 
 SAMPLE_ROWS = 200
 # Enough columns to tell a header by; a file may have thousands.
@@ -46,7 +46,7 @@ def find_layout(name: str, rows: Sequence[Row], header: str, known: Collection[s
         return Layout(None, rows[start:], notes)
     if start + 1 == len(rows):
         raise InputError(f"{name} has a header but no rows of data.")
-    names = [" ".join(cell.split()) for cell in rows[start].cells]
+    names = [squeezed(cell) for cell in rows[start].cells]
     names[0] = names[0].removeprefix("# ")
     return Layout(names, rows[start + 1 :], notes)
 

@@ -57,9 +57,7 @@ def read_test(dataset: Dataset, source: Any) -> tuple[Records, Indices]:
     class_of[ours.codes] = dataset.labels
     places = []
     for label in theirs.values:
-        # The test half of the Adult data ends each label with a full stop.
-        place = ours.position(label)
-        if place is None and (place := ours.position(str(label).removesuffix("."))) is None:
+        if (place := ours.position(label)) is None:
             raise InputError(
                 f"The test rows have the class {label!r}, which no training row has. "
                 f"The classes are {listed(ours.names)}."
@@ -133,7 +131,7 @@ def _by_position(encoding: Encoding, width: int, name: str) -> tuple[str, ...]:
 def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled: bool) -> Records:
     from .cells import Cells
     from .table import named
-    from .tabular import labels_in, remarks_on, stacked, usable
+    from .tabular import labels_in, remarks_on, stacked
 
     notes, names = table.summary(), table.frame.columns
     if not table.frame.height:
@@ -158,7 +156,7 @@ def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled
     cells = Cells(table, options)
     columns = [
         replace(
-            usable(cells.column(names[j], "text" if name in encoding.levels else "number")),
+            cells.column(names[j], "text" if name in encoding.levels else "number").usable(),
             name=name,
         )
         for name, j in places.items()
@@ -170,7 +168,7 @@ def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled
         labels = labels_in(cells, names[j], declared=True)
     weight = options.sample_weight
     if isinstance(weight, str | int) and (j := position(weight, names)) is not None:
-        weights = usable(cells.column(names[j], "number")).values
+        weights = cells.column(names[j], "number").usable().values
     schema = Encoding(encoding.columns, levels)
     return Records(
         table.name, stacked(columns), schema, labels, weights, (*notes, *remarks_on(columns))

@@ -1,12 +1,14 @@
 """Text as numbers: decimal commas, thousands separators, currency signs, percentages and units."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..arrays import Vector
 from .spelling import CURRENCY, WITH_COMMA, WITH_POINT
+from .table import Table
 
 _UNIT = r" ?([\p{L}°][\p{L}°/²³]*)$"
 
@@ -17,17 +19,15 @@ class Readings:
 
     point: Vector
     comma: Vector
-    percent: Vector
-    """1 where a cell has a percent sign, which has been divided out."""
     signs: tuple[str, ...]
     """The currencies and units that were set aside."""
 
     @property
-    def needs_point(self) -> Vector:
+    def needs_point(self) -> Any:
         return np.asarray(np.isnan(self.comma) & ~np.isnan(self.point))
 
     @property
-    def needs_comma(self) -> Vector:
+    def needs_comma(self) -> Any:
         return np.asarray(np.isnan(self.point) & ~np.isnan(self.comma))
 
 
@@ -48,11 +48,23 @@ def readings(cells: pl.Series, with_unit: bool) -> Readings:
         power = pl.when(pl.col("cell").str.contains("%", literal=True)).then(pl.lit("e-2"))
         # Shifting the exponent, unlike dividing by 100, gives the float that 0.07 itself does.
         number = (digits + power.otherwise(pl.lit(""))).cast(pl.Float64, strict=False)
-        return pl.when(pl.col("bare").str.contains(pattern)).then(number)
+        return pl.when(pl.col("bare").str.contains(pattern + "|^[-+]?(?i:inf)$")).then(number)
 
-    point, comma, percent = frame.select(
-        point=value(WITH_POINT, "[, '\u2019]"),
-        comma=value(WITH_COMMA, "[. '\u2019]"),
-        percent=pl.col("cell").str.contains("%", literal=True).cast(pl.Float64),
+    point, comma = frame.select(
+        point=value(WITH_POINT, "[, '\u2019]"), comma=value(WITH_COMMA, "[. '\u2019]")
     )
-    return Readings(point.to_numpy(), comma.to_numpy(), percent.to_numpy(), tuple(signs))
+    return Readings(point.to_numpy(), comma.to_numpy(), tuple(signs))
+
+
+def marks_in(table: Table) -> set[str]:
+    """The decimal marks that the table's first rows show beyond doubt."""
+    marks = set()
+    for series in table.frame.head(1000):
+        if series.dtype.is_float() and table.typed_mark and (series % 1 != 0).any():
+            marks.add(table.typed_mark)
+        elif series.dtype == pl.String and series.str.contains(r"\d[.,]\d").any():
+            read = readings(series.drop_nulls(), with_unit=False)
+            if (np.isnan(read.point) & np.isnan(read.comma)).mean() < 0.5:
+                marks |= {"point"} if read.needs_point.any() else set()
+                marks |= {"comma"} if read.needs_comma.any() else set()
+    return marks

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ..arrays import Vector
-from .cells import FEW, Column
+from .columns import FEW, Column
 from .limits import MAX_LEVELS
 from .table import Table
 

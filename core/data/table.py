@@ -31,8 +31,8 @@ class Table:
     """In words, such as "comma-separated text"."""
     has_header: bool = True
     delimiter: str | None = None
-    typed_mark: str = "point"
-    """The decimal mark of the columns that came as numbers."""
+    typed_mark: str | None = None
+    """The decimal mark of the columns that were parsed as the text was read."""
     unnamed: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
 
@@ -126,7 +126,7 @@ def _is_footer(above: pl.DataFrame, row: tuple[Any, ...]) -> bool:
     label, column = str(row[words[0]]), above[:, words[0]]
     if len(words) > 1 or (column == label).any():
         return _SUMMARY.fullmatch(label) is not None and (column == label).sum() == 0
-    sentence = " " in label or is_number(str(column[0]))
+    sentence = " " in label or not label[0].isalnum() or is_number(str(column[0]))
     return bool(_SUMMARY.fullmatch(label)) or (filled == [0] and len(row) > 1 and sentence)
 
 

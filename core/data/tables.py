@@ -74,30 +74,29 @@ def read_workbook(content: bytes, name: str, options: DataOptions, known: Collec
         names = book.sheet_names
         if options.sheet is not None:
             names = [find(options.sheet, names, "--sheet", "sheet")]
-        sheets = [_cells(book, sheet, "string", name) for sheet in names]
-        index = max(range(len(names)), key=lambda i: _merit(sheets[i], known))
-        frame = _unrounded(sheets[index], _cells(book, names[index], "float", name))
+        tops = [_sheet(book, sheet, name, dtypes="string", n_rows=SAMPLE_ROWS) for sheet in names]
+        index = max(range(len(names)), key=lambda i: _merit(tops[i], known))
+        sample = (
+            Row(line, [(cell or "").strip() for cell in cells])
+            for line, cells in enumerate(tops[index].rows(), 1)
+        )
+        layout = find_layout(name, [row for row in sample if row.filled], options.header, known)
+        skip = layout.body[0].line - 1
+        frame = _body(book, names[index], name, skip)
     except fastexcel.FastExcelError as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {name} as a workbook: {reason}") from error
-    lines = _numbers(frame)
-    sample = (
-        Row(line, [(cell or "").strip() for cell in cells])
-        for line, cells in enumerate(frame.head(SAMPLE_ROWS).rows(), 1)
-    )
-    layout = find_layout(name, [row for row in sample if row.filled], options.header, known)
-    skip = layout.body[0].line - 1
     form = f"a workbook, sheet {names[index]!r}"
-    table = Table(name, frame[skip:], lines[skip:], "file", form, notes=layout.notes)
-    others = [sheet for i, sheet in enumerate(names) if i != index and sheets[i].height]
+    table = Table(name, frame, _numbers(frame) + skip, "file", form, notes=layout.notes)
+    others = [sheet for i, sheet in enumerate(names) if i != index and tops[i].height]
     if others:
         table = table.noting(f"--sheet chooses another sheet: {listed(others)}.")
     return tidied(table, layout.header)
 
 
-def _cells(book: Any, sheet: str, dtype: str, name: str) -> pl.DataFrame:
-    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-    require_size(name, loaded.height, loaded.width)
+def _sheet(book: Any, sheet: str, name: str, skip: int = 0, **settings: Any) -> pl.DataFrame:
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=skip, **settings)
+    require_size(name, loaded.total_height, loaded.width)
     return pl.DataFrame(loaded.to_polars())
 
 
@@ -109,10 +108,16 @@ def _merit(sheet: pl.DataFrame, known: Collection[str]) -> tuple[bool, bool]:
     return has_name, len(heads) > 2
 
 
-def _unrounded(words: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """As text, a sheet's numbers come rounded to nine places. Put their digits back."""
-    columns = []
-    for text, exact in zip(words, numbers, strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
-        columns.append(exact.cast(pl.String).zip_with(rounded, text))
-    return pl.DataFrame(columns)
+def _body(book: Any, sheet: str, name: str, skip: int) -> pl.DataFrame:
+    """A column is numbers if all its cells are, and otherwise text."""
+    frame = _sheet(book, sheet, name, skip, schema_sample_rows=None)
+    frame = frame.with_columns(pl.exclude(pl.Float64).cast(pl.String))
+    words = [column for column in frame if column.dtype == pl.String]
+    parsed = {text.name: text.cast(pl.Float64, strict=False) for text in words}
+    if any(numbers.is_not_null().any() for numbers in parsed.values()):
+        # Among text, numbers come rounded to nine places. Put their digits back.
+        exact = _sheet(book, sheet, name, skip, dtypes="float")
+        for text in words:
+            rounded = (parsed[text.name] != exact[text.name]).fill_null(False)
+            frame = frame.with_columns(exact[text.name].cast(pl.String).zip_with(rounded, text))
+    return frame

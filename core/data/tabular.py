@@ -11,7 +11,8 @@ from ..arrays import Matrix
 from ..errors import InputError
 from ..options import as_names
 from ..rows import BLOCK_CELLS
-from .cells import FEW, Cells, Column
+from .cells import Cells
+from .columns import FEW, Column
 from .encoding import Encoding
 from .limits import MAX_LEVELS
 from .options import DataOptions
@@ -43,7 +44,7 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
         labels = labels_in(cells, target, declared=target in baselines)
     if isinstance(weights, str | int):
         weight_name = find(weights, names, "--sample-weight")
-        weights = usable(cells.column(weight_name, "number")).values
+        weights = cells.column(weight_name, "number").usable().values
     else:
         weight_name = None
     if weights is not None:
@@ -101,7 +102,7 @@ def _choose(
         if name not in insisted and (reason := reason_to_leave_out(column, cells.table)):
             left_out.append(f"{name} ({reason})")
             continue
-        if len(usable(column).levels) > MAX_LEVELS:
+        if len(column.usable().levels) > MAX_LEVELS:
             raise InputError(
                 f"The column {name!r} has {len(column.levels):,} levels; the limit is "
                 f"{MAX_LEVELS:,}. Group its rare levels, or leave it out."
@@ -111,12 +112,6 @@ def _choose(
         columns[name] = _with_baseline(column, baselines.get(name))
     order = cells.table.frame.columns if candidates else named
     return [columns[name] for name in order if name in columns], left_out
-
-
-def usable(column: Column) -> Column:
-    if column.fault:
-        raise InputError(column.fault)
-    return column
 
 
 def stacked(columns: Sequence[Column]) -> Matrix:
@@ -186,7 +181,7 @@ def labels_in(cells: Cells, name: str, declared: bool) -> Labels:
         column = cells.column(name, "text")
     if column.kind == "date":
         raise InputError(f"The target {name!r} holds dates, not classes. Choose another --target.")
-    column = usable(column).as_category()
+    column = column.usable().as_category()
     codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)
     values: list[Any] = list(column.levels)
     in_frame = cells.table.origin == "frame"

@@ -1,10 +1,15 @@
 """Users' names and values, as they appear in messages and are looked up from options."""
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..errors import InputError
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u00ad\ufeff"))
+_DECIMAL = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]*)?")
 
 
 def counted(n: int, noun: str) -> str:
@@ -24,12 +29,17 @@ def shown(value: Any) -> str:
     return str(value)
 
 
+def squeezed(text: str) -> str:
+    """With one form of each accent, single spaces, and no invisible characters."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
 def folded(text: str) -> str:
     """What is left of a label when spelling that people do not mean is set aside."""
-    try:
-        return shown(float(text)) if len(text) < 16 else text.strip().casefold()
-    except ValueError:
-        return " ".join(text.split()).casefold()
+    text = unicodedata.normalize("NFKC", squeezed(text)).casefold()
+    return shown(float(text)) if _DECIMAL.fullmatch(text) else text.removesuffix(".")
 
 
 def position(wanted: Any, names: Sequence[str]) -> int | None:
