@@ -10,6 +10,7 @@ from .constraints import Constraints, Mask
 from .programme import TIE, step_length
 
 _MAX_STEPS = 60
+_TIE = 1e-6  # conjugate gradients resolve less than a factorisation does
 _CELL_BUDGET = 1e9  # cells of the rows read by the search, once separation is already proved
 
 
@@ -99,9 +100,9 @@ def _beyond_ties(solver: "_Solver", theta: Vector, tied: Mask) -> tuple[Mask, Ve
         if not solved:
             return None
         left.append(direction - spanned)
-    lifted, implied = margins(left[0]), np.abs(margins(left[1])) < 1e-6
-    strict = (lifted > 1e-6) & ~implied
-    if (lifted[~implied] < -1e-9).any():
+    lifted, moved = margins(left[0]), np.abs(margins(left[1]))
+    strict, implied = lifted > _TIE, moved <= max(100 * moved[tied].max(initial=0), TIE)
+    if (lifted < -_TIE).any() or strict[tied].any():
         return None
     return strict, left[0], bool((strict | implied).all())
 

@@ -94,7 +94,7 @@ def test_agrees_with_a_simplex_solver(path, monkeypatch):
         monkeypatch.setattr(working_set, "_ROWS_PER_COLUMN", 1)
     if path == "wide":
         monkeypatch.setattr(module, "MAX_DENSE_UNKNOWNS", -1)
-    outcomes = {check_against_simplex(seed) for seed in range(70)}
+    outcomes = {check_against_simplex(seed) for seed in [*range(70), 92, 193, 235, 343]}
     assert outcomes == {"none", "quasi", "complete"}
 
 
