@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..backends.registry import resolve
+from ..core.errors import InputError
 from .runner import Runner
 from .settings import Settings
 
@@ -11,13 +12,21 @@ if TYPE_CHECKING:
     from .results import Comparison
 
 
-def compare(data: Any = "iris", y: Any = None, **options: Any) -> "Comparison":
+def compare(data: Any = "iris", y: Any = None, *more: Any, **options: Any) -> "Comparison":
     """Train one logistic regression in every backend, and judge each against the optimum.
 
     `data` is a file, a built-in set's name, a frame, an array or a sparse matrix; `y` holds the
     labels unless `target=` names a column. The keywords are the command line's options, with
     underscores. Raises `InputError` for input that it refuses.
+
+    `compare(model, X, y)` takes the problem from a scikit-learn model or pipeline.
     """
+    if hasattr(data, "get_params"):
+        from .pipeline import compare_model
+
+        return compare_model(data, y, *more, **options)
+    if more:
+        raise InputError("Give options by name, as in compare(X, y, C=0.5).")
     return run_comparison(data, y, Settings.from_keywords(options))
 
 

@@ -15,10 +15,14 @@ from ..core.statistics.inference import Inference
 from . import export
 from .model import LinearModel
 from .report.document import Document
+from .report.evidence import Evidence
+from .report.recipe import Recipe
 from .report.showing import Shown
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from .report.prediction import Prediction
 
 NOT_MADE = (Verdict.UNAVAILABLE, Verdict.UNSUPPORTED)
 
@@ -122,6 +126,11 @@ class Comparison(Shown):
     why_no_inference: str | None
     encoding: Encoding
     settings: dict[str, Any]
+    recipe: Recipe
+    evidence: Evidence
+    versions: dict[str, str]
+    source: str | None
+    """The file or built-in set, as it was named; None for data in memory."""
     command: Literal["compare", "fit"] = "compare"
 
     @property
@@ -166,6 +175,32 @@ class Comparison(Shown):
         ]
         return pl.DataFrame(rows, schema | {"accuracy": float}, orient="row")
 
+    def metrics(self) -> "pl.DataFrame":
+        """A row per backend and part, train or test."""
+        import polars as pl
+
+        names = ("accuracy", "balanced_accuracy", "log_loss", "auc", "brier")
+        rows = [
+            (run.backend, part, *(getattr(scores, name) for name in names))
+            for run in self.fitted
+            for part, scores in (run.metrics or {}).items()
+            if scores
+        ]
+        schema = {"backend": str, "part": str} | dict.fromkeys(names, float)
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def predict(self, data: Any, backend: str = "reference", **reading: Any) -> "Prediction":
+        """Classes and probabilities for new rows: a file, a frame, an array or a sparse matrix."""
+        from .report.prediction import predict
+
+        return predict(self, data, backend, **reading)
+
+    @staticmethod
+    def from_json(record: dict[str, Any]) -> "Comparison":
+        from .report.reading import comparison_from
+
+        return comparison_from(record)
+
     def to_json(self) -> dict[str, Any]:
         document = {
             "format": FORMAT,
@@ -180,6 +215,10 @@ class Comparison(Shown):
             "why_no_inference": self.why_no_inference,
             "encoding": self.encoding.to_json(),
             "settings": self.settings,
+            "source": self.source,
+            "recipe": self.recipe,
+            "versions": self.versions,
+            "evidence": self.evidence,
         }
         return {**plain(document), "runs": [run.to_json() for run in self.runs.values()]}
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 from ..core.data.options import DataOptions
 from ..core.options import (
     ObjectiveOptions,
+    Options,
     RunOptions,
     SplitOptions,
     TrainingOptions,
@@ -30,12 +31,15 @@ class Settings:
 
     def record(self) -> dict[str, Any]:
         """Every option by name, as a saved run holds it."""
-        groups = (self.data, self.split, self.objective, self.training, self.run)
-        return {
-            option.name: _recordable(getattr(group, option.name))
-            for group in groups
-            for option in fields(group)
-        }
+        return record_of(self.data, self.split, self.objective, self.training, self.run)
+
+
+def record_of(*groups: Options) -> dict[str, Any]:
+    return {
+        option.name: _recordable(getattr(group, option.name))
+        for group in groups
+        for option in fields(group)
+    }
 
 
 def _recordable(value: Any) -> Any:

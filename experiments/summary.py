@@ -1,7 +1,9 @@
 """Judges a trial's fits, and gathers them into a `Comparison`."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ..core.data.dataset import Dataset
 from ..core.fit import Fit
@@ -10,7 +12,9 @@ from ..core.parity import parity_of
 from ..core.statistics.inference import infer, why_no_inference
 from ..core.translation import in_words
 from .hosting import Loaded
-from .results import Comparison, DataSummary, Statement
+from .report.evidence import Evidence, gather_evidence
+from .report.recipe import Recipe, versions
+from .results import Comparison, DataSummary, Run, Statement
 from .runner import Outcome
 from .settings import Settings
 from .trial import Trial
@@ -22,7 +26,9 @@ def summarise(
     trial: Trial,
     outcomes: Mapping[str, Outcome],
     loaded: Mapping[str, Loaded],
+    source: Any = None,
 ) -> Comparison:
+    """`source` is the data as the user gave them."""
     split, problem = trial.split, trial.posed.problem
     runs = {name: trial.judged(name, outcome) for name, outcome in outcomes.items()}
     for name in runs.keys() & loaded.keys():
@@ -39,7 +45,6 @@ def summarise(
         theta = trial.truth.solution.theta
         inference = infer(trial.posed, theta, split.features, split.classes, trial.examination)
 
-    scales = trial.posed.scaling.scale * (trial.truth.standard.scale if trial.truth else 1)
     return Comparison(
         data=DataSummary(
             name=dataset.name,
@@ -50,7 +55,7 @@ def summarise(
             features=split.features,
             classes=split.classes,
             class_values=dataset.class_values,
-            feature_scales=tuple(scales.tolist()),
+            feature_scales=tuple(trial.feature_scales.tolist()),
             notes=(*dataset.notes, *split.notes),
             fingerprint=dataset.fingerprint,
         ),
@@ -67,7 +72,30 @@ def summarise(
         why_no_inference=why_none,
         encoding=split.encoding,
         settings=settings.record(),
+        recipe=Recipe.of(
+            trial.posed, trial.plan.training, settings.training.init, settings.objective.standardize
+        ),
+        evidence=_evidence(trial, runs),
+        versions=versions((name, run.version) for name, run in runs.items()),
+        source=_source_name(source, dataset),
     )
+
+
+def _source_name(source: Any, dataset: Dataset) -> str | None:
+    if isinstance(source, str | os.PathLike):
+        return os.fsdecode(source)
+    return None if source is not None or dataset.name in ("X", "the data") else dataset.name
+
+
+def _evidence(trial: Trial, runs: Mapping[str, Run]) -> Evidence:
+    """An optimal run would only draw the reference's curves again."""
+    thetas = {
+        name: run.model.theta
+        for name, run in runs.items()
+        if run.model and run.metrics and (name == "reference" or run.verdict != Verdict.OPTIMAL)
+    }
+    split, problem = trial.split, trial.posed.problem
+    return gather_evidence(split.train, split.test, problem.link, problem.n_classes, thetas)
 
 
 def _split_in_words(settings: Settings, trial: Trial) -> str:

@@ -1,7 +1,6 @@
 """Text and tables for a terminal. What users wrote stays text: no markup, no escape codes."""
 
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -12,15 +11,10 @@ from rich.text import Text
 
 from .report import document as parts
 from .report.document import number as number
+from .report.document import printable as printable
 
 Cell = Text | parts.Cell
-# Control characters other than a newline, and the marks that reorder text.
-UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 TONES = {"good": "green", "warning": "yellow", "bad": "red", "quiet": "dim"}
-
-
-def printable(content: str) -> str:
-    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], content)
 
 
 def text(content: Cell, style: str = "") -> Text:

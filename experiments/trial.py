@@ -7,6 +7,7 @@ import numpy as np
 
 from ..backends.reference import as_fit
 from ..core import causes
+from ..core.arrays import Theta, Vector
 from ..core.curves import curve_of
 from ..core.data.split import Split
 from ..core.fit import Fit
@@ -64,10 +65,22 @@ class Trial:
         truth = self.truth.for_dtype(training.dtype) if self.truth else None
         return replace(self, truth=truth, plan=plan(self.posed.problem, truth, training, seed))
 
+    @property
+    def worth_training(self) -> bool:
+        """With nothing to converge to, only a request for so many steps is worth running."""
+        return self.truth is not None or not self.plan.training.stop_early
+
+    @property
+    def feature_scales(self) -> Vector:
+        """A weight in the file's units times its scale is that on the standardised feature."""
+        return self.posed.scaling.scale * (self.truth.standard.scale if self.truth else 1)
+
+    def in_file_units(self, theta: Theta) -> Theta:
+        return centred(self.posed.problem, self.posed.scaling.to_file_units(theta))
+
     def train(self, runner: Runner, names: list[str] | None = None) -> dict[str, Outcome]:
         """Each backend's outcome, and the reference's last."""
-        if self.truth is None and self.plan.training.stop_early:
-            # With nothing to converge to, only a request for so many steps is worth running.
+        if not self.worth_training:
             outcomes = {
                 name: runner.missing().get(name, _NO_OPTIMUM) for name in names or runner.specs
             }
@@ -85,7 +98,7 @@ class Trial:
         with np.errstate(all="ignore"):  # diverged weights overflow everything
             curve = curve_of(self.posed, fit)
             judgement = judge(problem, truth, self.plan, fit, curve)
-            theta = centred(problem, self.posed.scaling.to_file_units(fit.theta))
+            theta = self.in_file_units(fit.theta)
             distance = truth.distance(fit.theta) if truth else None
             metrics = {
                 part: evaluate(rows, problem.link, theta) if rows is not None else None

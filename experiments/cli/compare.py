@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from ..settings import Settings
@@ -32,7 +33,7 @@ def compare(
         result = run_comparison(
             data, None, Settings(reading, split, objective, training, run), show
         )
-    saving.deliver(result, as_json=json, out=out, force=force)
+    saving.deliver(replace(result, source=data), as_json=json, out=out, force=force)
     return exit_code(result, check=check, all_named=run.backends is not None)
 
 

@@ -10,6 +10,7 @@ from . import shell
 if TYPE_CHECKING:
     from ..report.saved import Result
 
+SavedRun = Annotated[str, Parameter(help="A folder that --out wrote, or its result.json.")]
 Out = Annotated[
     str | None,
     Parameter(

@@ -16,12 +16,12 @@ from altair.utils.schemapi import debug_mode
 from ...core.errors import InputError
 from ...core.serial import plain
 from .document import Chart, Document
-from .theme import CONFIG, MUTED, styles
+from .theme import CONFIG, GUIDE, MUTED, styles
 
 HEIGHT, WIDTH = 250, 420
 MOST_POINTS = 150
 STYLING_CHANNELS = ("color", "fill", "shape", "size", "strokeDash", "strokeWidth")
-Series = Mapping[str, tuple[Sequence[float], Sequence[float]]]
+Series = Mapping[str, tuple[Any, Any]]
 """The x and y values of each named line."""
 
 
@@ -52,7 +52,10 @@ def by_name(names: Iterable[str], *, lines: bool = True) -> tuple[dict[str, Any]
         encodings["strokeDash"] = alt.StrokeDash("name:N", scale=scale("dash"), legend=legend)
         encodings["strokeWidth"] = alt.StrokeWidth("name:N", scale=scale("width"), legend=legend)
     else:
-        encodings["shape"] = alt.Shape("name:N", scale=scale("shape"), legend=legend)
+        # Nested, as the lines are: dots that coincide make rings.
+        areas = [(5 + 3.2 * rank) ** 2 for rank in range(len(style))][::-1]
+        sizes = alt.Scale(type="ordinal", domain=list(style), range=areas if areas[1:] else [70])
+        encodings["size"] = alt.Size("name:N", scale=sizes, legend=None)
     return encodings, chosen
 
 
@@ -65,6 +68,7 @@ def line_chart(
     y_scale: str = "linear",
     y_domain: tuple[float, float] | None = None,
     diagonal: bool = False,
+    dots: bool = False,
 ) -> Any:
     """A line per name, with tooltips and a legend that toggles.
 
@@ -96,9 +100,12 @@ def line_chart(
         lines.encode(order="order:Q", **encodings).add_params(chosen),
         targets.add_params(hover),
     ]
+    if dots:
+        shared = {channel: encodings[channel] for channel in ("color", "opacity")}
+        layers.insert(1, base.mark_circle(size=36).encode(**shared))
     if diagonal:
         guide = alt.Chart(data({"x": end, "y": end} for end in (0, 1)))
-        layers.insert(0, guide.mark_line(color="#c4cad1", size=1).encode(x="x:Q", y="y:Q"))
+        layers.insert(0, guide.mark_line(color=GUIDE, size=1).encode(x="x:Q", y="y:Q"))
     return alt.layer(*layers).properties(height=HEIGHT)
 
 

@@ -3,6 +3,7 @@
 Every string is plain text: each renderer escapes it. This file imports nothing heavy.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 Tone: TypeAlias = Literal["good", "warning", "bad", "quiet"]
 Medium: TypeAlias = Literal["terminal", "page"]
 
+# Control characters other than a newline, and the marks that reorder text.
+UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 VERDICT_TONES: dict[str, Tone] = {
     "optimal": "good",
     "close": "warning",
@@ -149,6 +152,10 @@ def number(value: float | None, form: str = ".4g") -> str:
     if value is None:
         return "–"
     return f"{value:.2e}" if abs(value) >= 1e9 else format(value + 0, form)
+
+
+def printable(content: str) -> str:
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], content)
 
 
 def _shown(blocks: Sequence[Block | None], medium: Medium) -> Iterator[Block]:

@@ -8,8 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..terminal import printable
-from .document import Block, Chart, Document, Section, Sheet, Table
+from .document import Block, Chart, Document, Section, Sheet, Table, printable
 from .theme import STYLES
 
 

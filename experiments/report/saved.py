@@ -80,7 +80,7 @@ def from_record(record: Any, name: str = RESULT) -> Any:
     kind = resolve_name(RESULTS[command])
     try:
         result = kind.from_json(record)
-        result.document()  # parts of the right types may still not fit together
+        result.document().blocks("terminal")  # parts of the right types may still not fit together
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         why = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{name} is damaged: {why}.") from error

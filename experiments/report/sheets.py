@@ -5,12 +5,12 @@ import io
 import re
 from typing import TYPE_CHECKING
 
-from .document import Cell, Document, Number, Sheet, Table
+from .document import Cell, Document, Number, Sheet, Table, printable
 
 if TYPE_CHECKING:
     import polars as pl
 
-FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+FORMULA = re.compile(r"\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -29,6 +29,7 @@ def as_csv_files(document: Document) -> dict[str, str]:
 
 def inert(text: str) -> str:
     """A leading apostrophe makes a spreadsheet take the cell as text. A label such as -1 stays."""
+    text = printable(text)
     return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 

@@ -1,11 +1,11 @@
-"""How every chart looks. A backend has the same colour, dash and shape wherever it appears."""
+"""How every chart looks. A backend has the same colour and dash wherever it appears."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-INK, MUTED, GRID = "#1f2328", "#59636e", "#e9ecef"
+INK, MUTED, GUIDE, GRID = "#1f2328", "#59636e", "#b8bfc7", "#e9ecef"
 FONT = "system-ui, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 
 
@@ -14,25 +14,24 @@ class Style:
     colour: str
     dash: tuple[int, int]
     width: float
-    shape: str
 
 
 # The colours are Okabe and Ito's, which colour-blind readers can tell apart. Each line is thinner
 # than the one drawn before it, so curves that coincide all stay in sight.
 STYLES = {
-    "numpy": Style("#56B4E9", (1, 0), 6.5, "circle"),
-    "torch": Style("#D55E00", (9, 5), 3.8, "square"),
-    "tensorflow": Style("#FFC20A", (3, 3), 2.0, "diamond"),
-    "sklearn": Style("#009E73", (11, 3), 2.0, "triangle-up"),
-    "reference": Style(INK, (1, 0), 1.1, "cross"),
+    "numpy": Style("#56B4E9", (1, 0), 6.5),
+    "torch": Style("#D55E00", (9, 5), 3.8),
+    "tensorflow": Style("#FFC20A", (3, 3), 2.0),
+    "sklearn": Style("#009E73", (11, 3), 2.0),
+    "reference": Style(INK, (1, 0), 1.1),
 }
 SPARE = (
-    Style("#CC79A7", (1, 0), 3.0, "triangle-down"),
-    Style("#0072B2", (6, 3), 2.2, "triangle-right"),
-    Style("#E69F00", (2, 2), 2.0, "triangle-left"),
-    Style("#882255", (12, 4), 1.6, "square"),
-    Style("#999933", (4, 6), 1.6, "diamond"),
-    Style("#888888", (1, 3), 1.6, "circle"),
+    Style("#CC79A7", (1, 0), 3.0),
+    Style("#0072B2", (6, 3), 2.2),
+    Style("#E69F00", (2, 2), 2.0),
+    Style("#882255", (12, 4), 1.6),
+    Style("#999933", (4, 6), 1.6),
+    Style("#888888", (1, 3), 1.6),
 )
 CLASS_COLOURS = (
     *("#332288", "#CC6677", "#999933", "#44AA99", "#AA4499"),
@@ -48,8 +47,8 @@ CONFIG: dict[str, Any] = {
     "view": {"stroke": None},
     "axis": {
         "gridColor": GRID,
-        "domainColor": "#c4cad1",
-        "tickColor": "#c4cad1",
+        "domainColor": GUIDE,
+        "tickColor": GUIDE,
         "labelColor": MUTED,
         "labelFontSize": 11,
         "labelOverlap": "greedy",

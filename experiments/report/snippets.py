@@ -1,0 +1,64 @@
+"""For each framework, a script that takes the run's own steps and ends at its weights."""
+
+import re
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from ...core.messages import Verdict
+from ...core.training import ADAM_BETAS, ADAM_EPSILON
+from ..results import Comparison, Run
+from .rerun import rows_arguments
+
+FRAMEWORKS = ("numpy", "torch", "tensorflow", "sklearn")
+
+
+def snippets(result: Comparison) -> dict[str, str]:
+    """By framework. Where only the reference ran, scikit-learn stands in for it."""
+    runs = {run.backend: run for run in result.fitted if run.backend in FRAMEWORKS}
+    if not runs and _has_one_optimum(result):
+        runs = {"sklearn": result.runs["reference"]}
+    return {
+        framework: _snippet(result, framework, run)
+        for framework, run in runs.items()
+        if _repeatable(result, framework, run)
+    }
+
+
+def _has_one_optimum(result: Comparison) -> bool:
+    collinear = any(finding.code == "collinearity" for finding in result.findings)
+    return result.recipe.l2 > 0 or not collinear
+
+
+def _repeatable(result: Comparison, framework: str, run: Run) -> bool:
+    """Rounding steers a diverging run, and a line search: for those only the optimum repeats."""
+    if framework == "sklearn" or result.recipe.optimizer == "lbfgs":
+        return run.verdict == Verdict.OPTIMAL
+    return run.verdict != Verdict.DIVERGED
+
+
+def _snippet(result: Comparison, framework: str, run: Run) -> str:
+    recipe, n_classes = result.recipe, len(result.data.classes)
+    text = _template().render(
+        vars(recipe),
+        framework=framework,
+        rows=", ".join(rows_arguments(result)),
+        steps=run.steps,
+        k=1 if n_classes == 2 else n_classes,
+        newton=bool(run.notes) or run.backend == "reference",
+        betas=ADAM_BETAS,
+        epsilon=ADAM_EPSILON,
+    )
+    return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+
+@cache
+def _template() -> Template:
+    # Python, not HTML. All that it is given is numbers, fixed words and literals made by repr().
+    templates = Environment(
+        loader=PackageLoader(str(__package__), ""),
+        undefined=StrictUndefined,
+        line_statement_prefix="%",
+        keep_trailing_newline=True,
+    )
+    return templates.get_template("snippet.jinja")
