@@ -1,0 +1,43 @@
+"""All that is kept of one split. It is plain data, so that it can be sent, saved and resumed."""
+
+from dataclasses import dataclass
+
+from ...core.arrays import Matrix
+from ...core.messages import Cause, Finding, Verdict
+
+METRICS = ("accuracy", "balanced_accuracy", "log_loss", "auc", "brier")
+
+
+@dataclass(frozen=True)
+class Score:
+    """One backend's fit, at one C."""
+
+    verdict: Verdict
+    causes: tuple[Cause, ...]
+    steps: int | None
+    test: dict[str, float]
+    """Those of `METRICS` that exist for this fit and these test rows."""
+
+
+@dataclass(frozen=True)
+class SplitScores:
+    number: int
+    rows_train: int
+    rows_test: int
+    features: list[str]
+    baselines: list[str]
+    """Each category's first level. Weights are comparable only where these are the same."""
+    scales: list[float]
+    """A weight times its feature's scale is the weight on the standardised feature."""
+    findings: list[Finding]
+    imputed: bool
+    chosen: int
+    """The position of the C that the training rows alone choose."""
+    scores: list[dict[str, Score]]
+    """For each C, by backend."""
+    weights: list[Matrix | None]
+    """For each C, the optimum as (features + 1, outputs) in the file's units, if there is one."""
+
+    @property
+    def failed(self) -> bool:
+        return any(s.verdict == Verdict.FAILED for at_C in self.scores for s in at_C.values())

@@ -1,0 +1,257 @@
+"""A cross-validation, described once for the terminal, the page and the CSV files."""
+
+from collections.abc import Sequence
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from ...core.data.wording import listed as shortened
+from ...core.messages import Cause
+from ..conclusion import listed
+from ..report.document import (
+    Block,
+    Cell,
+    Chart,
+    Document,
+    Lines,
+    Number,
+    Only,
+    Paragraph,
+    Section,
+    Sheet,
+    Status,
+    Table,
+)
+from .intervals import Estimate
+from .result import BackendSummary, CrossValidation, Difference, Weight
+from .stability import INTERCEPT
+from .wording import METRIC_NAMES, figure, interval, penalty_name
+
+MOST_WEIGHTS = {"terminal": 15, "page": 60}
+HEADLINE = ("accuracy", "log_loss")
+SCORE_HEADERS = ("accuracy", "95% interval", "log loss", "95% interval")
+
+
+def document(result: CrossValidation) -> Document:
+    sections = [
+        Section("Data and job", [_job(result)], rank=2),
+        Section("Scores", [_backends(result), _metrics(result), *_spread(result)]),
+        Section("Differences", _differences(result)),
+        Section("Choosing C", _tuning(result) if len(result.curve) > 1 else []),
+        Section("Weights", _weights(result) if result.weights else []),
+        Section("What to change", _causes(result)),
+    ]
+    title = f"Logistic regression on {result.data.name}, over {result.splits:,} splits"
+    return Document(title, result.conclusion, sections, "good" if result.agree else "warning")
+
+
+def term_name(result: CrossValidation, weight: Weight) -> str:
+    return f"{weight.label}: {weight.term}" if len(result.data.classes) > 2 else weight.term
+
+
+def largest(result: CrossValidation, count: int, *, intercepts: bool = False) -> list[int]:
+    """The positions of the largest standardised weights."""
+    weights = result.weights
+    places = [at for at, w in enumerate(weights) if intercepts or w.term != INTERCEPT]
+    return sorted(places, key=lambda at: -abs(weights[at].mean * weights[at].scale))[:count]
+
+
+def _job(result: CrossValidation) -> Lines:
+    data, statement = result.data, result.statement
+    classes = shortened(data.classes, 10)
+    if len(data.classes) == 2:
+        classes = f"{data.classes[1]} (positive) against {data.classes[0]}"
+    return Lines(
+        [
+            ("Data", f"{data.name}: {data.rows:,} rows. Predicting {data.target}: {classes}."),
+            *(("", note) for note in data.notes),
+            ("Splits", f"{statement.split} {statement.scaling}"),
+            ("Objective", statement.objective),
+            ("Training", statement.training),
+            *(("Finding", finding.message) for finding in result.findings),
+        ]
+    )
+
+
+def _headline(metrics: dict[str, Estimate]) -> list[Cell]:
+    cells: list[Cell] = []
+    for estimate in map(metrics.get, HEADLINE):
+        cells += [Number(estimate.mean, figure), interval(estimate)] if estimate else ["–", "–"]
+    return cells
+
+
+def _backends(result: CrossValidation) -> Table:
+    def optimal(run: BackendSummary) -> Status:
+        if not run.ran:
+            return Status.of_verdict(next(iter(run.verdicts)))
+        return Status(f"{run.optimal:,}/{run.fits:,}", "good" if run.optimal == run.fits else "bad")
+
+    rows = [[run.backend, optimal(run), *_headline(run.metrics)] for run in result.runs.values()]
+    nested = ", with C chosen inside each split" * (len(result.curve) > 1)
+    title = f"On the test rows{nested}"
+    return Table("", ["backend", "optimal", *SCORE_HEADERS], rows, left=2, title=title)
+
+
+def _metrics(result: CrossValidation) -> Table:
+    rows: list[list[Cell]] = [
+        [METRIC_NAMES[name], Number(e.mean, figure), interval(e), Number(e.std, figure)]
+        for name, e in result.runs["reference"].metrics.items()
+    ]
+    title = "At the optimum (intervals allow for the rows that splits share)"
+    return Table("", ["", "mean", "95% interval", "one split's sd"], rows, title=title)
+
+
+def _spread(result: CrossValidation) -> list[Block]:
+    metrics = [
+        {"backend": run.backend, "metric": name, **vars(estimate)}
+        for run in result.runs.values()
+        for name, estimate in run.metrics.items()
+    ]
+    caption = "A mark for each split's score at the optimum; the band is the mean's 95% interval."
+    charts = [
+        Chart(f"Test {METRIC_NAMES[name]} by split", _drawn("by_split", result, name), caption)
+        for name in HEADLINE
+        if name in result.runs["reference"].metrics
+    ]
+    return [*charts, *_sheet("metrics", metrics), Sheet("scores", result.scores)]
+
+
+def _differences(result: CrossValidation) -> list[Block]:
+    def table(shown: Sequence[Difference]) -> list[Block]:
+        rows: list[list[Cell]] = [
+            [
+                f"{d.first} − {d.second}",
+                METRIC_NAMES[d.metric],
+                Number(d.estimate.mean, figure),
+                interval(d.estimate),
+                Status("yes", "bad") if d.real else Status("no", "quiet"),
+            ]
+            for d in shown
+        ]
+        headers = ["", "metric", "mean", "95% interval", "real"]
+        return [Table("", headers, rows, left=2, title="Paired differences")]
+
+    against = [d for d in result.differences if d.second == "reference"]
+    records = [
+        {"first": d.first, "second": d.second, "metric": d.metric}
+        | {**vars(d.estimate), "p": d.p, "real": d.real}
+        for d in result.differences
+    ]
+    return [
+        Only("terminal", lambda: table(against)),
+        Only("page", lambda: table(result.differences)),
+        *_sheet("differences", records),
+    ]
+
+
+def _tuning(result: CrossValidation) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [
+            penalty_name(point.C) + " (best)" * (point.C == result.best_C),
+            *_headline(point.metrics),
+            Number(point.chosen, ","),
+        ]
+        for point in result.curve
+    ]
+    remark = (
+        "The best C has the least log loss on these test rows, so its own row flatters it. "
+        "Quote the scores above: there each split chose C from its training rows alone, as often "
+        "as the last column says."
+    )
+    if result.best_C is not None and result.best_C in (result.curve[0].C, result.curve[-1].C):
+        remark += " It lies at an end of the list: a better one may lie beyond."
+    curve = [
+        {"C": penalty_name(point.C), "chosen": point.chosen, "metric": name, **vars(estimate)}
+        for point in result.curve
+        for name, estimate in point.metrics.items()
+    ]
+    return [
+        Table("", ["C", *SCORE_HEADERS, "chosen"], rows, title="Validation curve"),
+        Paragraph(remark),
+        Chart("Validation curve", _drawn("validation_curve", result), "With its 95% interval."),
+        Chart("Path of the weights", _drawn("path", result), "The largest; means over the splits."),
+        Only("terminal", lambda: [_path(result)]),
+        *_sheet("validation_curve", curve),
+        Sheet("path", lambda: _path_frame(result)),
+    ]
+
+
+def _path(result: CrossValidation) -> Table:
+    """At most five values of C, spread over the list."""
+    last = len(result.curve) - 1
+    points = [result.curve[at] for at in sorted({round(last * i / 4) for i in range(5)})]
+    rows: list[list[Cell]] = [
+        [term_name(result, result.weights[at]), *(Number(p.path[at], figure) for p in points)]
+        for at in largest(result, 8)
+    ]
+    headers = ["", *(f"C={penalty_name(point.C)}" for point in points)]
+    return Table("", headers, rows, title="Path of the largest weights")
+
+
+def _path_frame(result: CrossValidation) -> Any:
+    names = {
+        "class": [weight.label for weight in result.weights],
+        "term": [weight.term for weight in result.weights],
+    }
+    size = len(result.weights)
+    return _frame(names | {f"C={p.C or 'inf'}": list(p.path[:size]) for p in result.curve})
+
+
+def _weights(result: CrossValidation) -> list[Block]:
+    def table(most: int) -> list[Block]:
+        weights, title = list(result.weights), "Weights over the splits"
+        if len(weights) > most:
+            title = f"Of {len(weights):,} weights, the {most} largest (standardised)"
+            weights = [weights[at] for at in largest(result, most)]
+        title += f", at C = {penalty_name(result.best_C)}" * (len(result.curve) > 1)
+        sparse = any(weight.nonzero < 1 for weight in weights)
+        rows: list[list[Cell]] = [
+            [
+                term_name(result, weight),
+                *(Number(value, figure) for value in (weight.mean, weight.std)),
+                *(
+                    Number(share, ".0%")
+                    for share in [weight.same_sign, weight.nonzero][: 1 + sparse]
+                ),
+            ]
+            for weight in weights
+        ]
+        headers = ["", "mean", "sd", "same sign", *["not zero"] * sparse]
+        return [Table("", headers, rows, title=title)]
+
+    caption = "The middle 95% of the splits. They share rows, so new rows would move weights more."
+    return [
+        Only("terminal", lambda: table(MOST_WEIGHTS["terminal"])),
+        Only("page", lambda: table(MOST_WEIGHTS["page"])),
+        Chart("Stability of the weights", _drawn("stability", result), caption, wide=True),
+        Sheet(
+            "weights", lambda: _frame(list(map(vars, result.weights))).rename({"label": "class"})
+        ),
+    ]
+
+
+def _causes(result: CrossValidation) -> list[Block]:
+    sharing: dict[tuple[str, Cause], list[str]] = {}
+    for run in result.runs.values():
+        counts = [f"{n:,} {verdict}" for verdict, n in run.verdicts.items() if verdict != "optimal"]
+        for cause in run.causes:
+            sharing.setdefault((", ".join(counts), cause), []).append(run.backend)
+    return [
+        Lines([("  Why", cause.message), ("  Fix", cause.fix)], f"{listed(names)}: {counts}")
+        for (counts, cause), names in sharing.items()
+    ]
+
+
+def _sheet(name: str, records: list[dict[str, Any]]) -> list[Block]:
+    return [Sheet(name, partial(_frame, records))] if records else []
+
+
+def _frame(content: Any) -> Any:
+    import polars as pl
+
+    return pl.DataFrame(content, strict=False)
+
+
+def _drawn(chart: str, *args: Any) -> Any:
+    """Altair loads only when a page is drawn."""
+    return lambda: resolve_name(f"{__package__}.charts:{chart}")(*args)
