@@ -92,12 +92,7 @@ def losses_and_residuals(link: Link, z: Matrix, y: Indices) -> tuple[Vector, Mat
     return loss.sum(axis=1), sign * np.maximum(small, wrong > 0) / (1 + small)
 
 
-def variances(link: Link, z: Matrix) -> Matrix:
-    """(n, k): p (1 - p), the second derivative in each score, with all its digits near p = 1."""
-    if link != "multinomial":
-        small = np.exp(-np.abs(z))
-        return np.asarray(small / (1 + small) ** 2)
-    p = outputs(link, z)
-    leads = p > 0.5
-    rest = (p * ~leads).sum(axis=1, keepdims=True)
-    return np.asarray(p * np.where(leads, rest, 1 - p))
+def sigmoid_slopes(z: Matrix) -> Matrix:
+    """p (1 - p), with all its digits near p = 1 too."""
+    small = np.exp(-np.abs(z))
+    return np.asarray(small / (1 + small) ** 2)

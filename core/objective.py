@@ -86,16 +86,18 @@ def pull_back(X: Features, slopes: Matrix) -> Theta:
 
 def hessian_sum(rows: Rows, link: Link, z: Matrix) -> Matrix:
     """The summed loss's Hessian where the rows' scores are `z`."""
-    variances = losses.variances(link, z)
     width, k = rows.shape[1] + 1, z.shape[1]
     if k == 1:
-        return gram(rows, variances[:, 0])
-    if link == "multinomial":
-        hessian = -_between_classes(rows, losses.outputs(link, z))
-    else:
+        return gram(rows, losses.sigmoid_slopes(z[:, 0]))
+    classes = np.arange(k)
+    if link == "ovr":
         hessian = np.zeros((width, k, width, k))
-    for i in range(k):
-        hessian[:, i, :, i] = gram(rows, variances[:, i])
+        hessian[:, classes, :, classes] = [gram(rows, own) for own in losses.sigmoid_slopes(z).T]
+    else:
+        hessian = -_between_classes(rows, losses.outputs(link, z))
+        # p (1 - p) is the sum of p's products with the others, and so no digits cancel near p = 1.
+        hessian[:, classes, :, classes] = 0
+        hessian[:, classes, :, classes] = -hessian.sum(axis=3).transpose(1, 0, 2)
     return hessian.reshape(width * k, width * k)
 
 
@@ -113,7 +115,7 @@ def _between_classes(rows: Rows, p: Matrix) -> Matrix:
         return result
     if rows.weights is not None:
         p = p * np.sqrt(rows.weights)[:, None]
-    size = max(4 * BLOCK_CELLS // ((d + 1) * k), 512)
+    size = max(BLOCK_CELLS // 4 // ((d + 1) * k), 512)
     for start in range(0, n, size):
         X, shares = rows.X[start : start + size], p[start : start + size].T
         products = np.empty((d + 1, k, len(X)))

@@ -10,7 +10,6 @@ Hessian was measured on, and q = p on the rest. Each term is small and not negat
 """
 
 import math
-from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -20,7 +19,7 @@ from .. import losses
 from ..arrays import Matrix, Theta, Vector
 from ..objective import pull_back
 from ..problem import Link, Problem
-from ..rows import Features, Rows, Sparse, add
+from ..rows import Features, Rows, Sparse
 from .cholesky import Cholesky
 from .hessian import Hessian
 from .points import EPS, Point
@@ -30,30 +29,40 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 # A dual point may take away this share of a probability. On separable data Newton's step takes all.
 MARGIN = 0.5
+_SIDES = np.array([[-1.0], [1.0]])
 
 
-def plain_gap(problem: Problem, point: Point, sample: Sample, sizes: Vector) -> float:
+def plain_gap(
+    problem: Problem, point: Point, sample: Sample, sizes: Vector, *, careful: bool = False
+) -> float:
     """The gap where only the intercepts take the step. It needs a penalty, and no large matrix."""
     if not problem.penalised:
         return math.inf
     intercepts = Hessian.at(sample, point.theta, np.arange(0))
-    return duality_gap(problem, point, intercepts, sizes)
+    return duality_gap(problem, point, intercepts, sizes, careful=careful)
 
 
-def duality_gap(problem: Problem, point: Point, model: Hessian, sizes: Vector) -> float:
-    """inf if the step leads to no feasible point. `sizes` are the columns' root mean squares."""
+def duality_gap(
+    problem: Problem, point: Point, model: Hessian, sizes: Vector, *, careful: bool = False
+) -> float:
+    """inf if the step leads to no feasible point. `sizes` are the columns' root mean squares.
+
+    With `careful`, a pass measures the gradient's rounding, which is otherwise bounded from `sizes`.
+    """
     theta, step, sample = point.theta, model.step(point), model.sample
     terms = sample.problem.rows.gather(
         _dual_terms, problem.link, theta, model.anchor, step, sample.boost
     )
-    sums, extremes = zip(*terms, strict=True)
-    divergence, pull, magnitudes = (part / problem.total_weight for part in reduce(add, sums))
-    taken, stretch = np.max(extremes, axis=0)
-    if not (taken <= MARGIN and math.isfinite(stretch)):
+    divergences, pulls, takings, stretches = zip(*terms, strict=True)
+    if not (all(taken <= MARGIN for taken in takings) and math.isfinite(sum(stretches))):
         return math.inf
-    slope = point.gradient + pull
+    divergence, stretch = sum(divergences) / problem.total_weight, max(stretches)
+    slope = point.gradient + sum(pulls) / problem.total_weight
     slope[:-1] -= problem.l2 * theta[:-1]
-    noise = 8 * EPS * magnitudes
+    if careful:
+        noise = 8 * EPS * problem.rows.sum(_magnitudes, problem.link, theta) / problem.total_weight
+    else:  # a residual's square is at most its row's loss
+        noise = np.full(theta.shape, 8 * EPS * math.sqrt(point.loss)) * sizes[:, None]
 
     # Where Newton's equations hold, an exact step would give exactly the slope `wanted`. The
     # distance to that step, which comes of rounding, is charged in the Hessian's own norm.
@@ -110,33 +119,34 @@ def _with_penalty_gap(
 
 def _dual_terms(
     rows: Rows, link: Link, theta: Theta, anchor: Theta, step: Theta, boost: Vector
-) -> tuple[tuple[float, Theta, Theta], tuple[float, float]]:
-    """Sums: of a bound on KL(q, p), of x (q - p), and of the sizes of the gradient's terms. Maxima:
-    the share of a probability that q takes away, and how far the model overstates a curvature."""
+) -> tuple[float, Theta, float, float]:
+    """A bound on the summed KL(q, p); the sum of x (q - p); the largest share of a probability that
+    q takes away; and the most by which the model overstates a row's curvature."""
     k = theta.shape[1]
-    z = losses.scores(rows.X, np.hstack([theta, anchor, step]))
-    log_p, log_before = (losses.log_class_probabilities(link, z[:, at : at + k]) for at in (0, k))
-    before, moves = np.exp(log_before), z[:, 2 * k :]
+    z = losses.scores(rows.X, np.concatenate([theta, anchor, step], axis=1))
+    now, then, moves = z[:, :k], z[:, k : 2 * k], z[:, 2 * k :]
     if k == 1:
-        moves = (np.stack([-before[:, 1], before[:, 0]]) * moves[:, 0]).T
+        p, before = (losses.sigmoid((_SIDES * scores.T).T) for scores in (now, then))
+        moves = before[:, ::-1] * (_SIDES * moves.T).T
     else:
+        p, before = losses.outputs(link, now), losses.outputs(link, then)
         # Measured from the likeliest class, whose own small move would otherwise cancel to nothing.
-        moves = moves - moves[np.arange(len(z)), before.argmax(axis=1), None]
+        moves = moves - (moves * (before > 0.5)).sum(axis=1, keepdims=True)
         moves -= (before * moves).sum(axis=1, keepdims=True)
-    change = before * moves
+    change = rows.weighted(before * moves)
     # A probability that has underflowed in the model is left alone.
-    stretch = np.exp(log_before - log_p) * boost[rows.y, None]
-    stretch[before == 0] = 0
+    stretch = before / (p + (before == 0)) * boost[rows.y][:, None]
     shares = stretch * moves
-    taken = np.maximum(-shares, 0)
+    taken = -shares.min(initial=0)
     # (1 + t) log(1 + t) - t is at most t²/2 for t >= 0, and t²/2 (1 - t) for -1 <= t < 0.
-    divergence = rows.weighted(change * shares * (1 + taken)).sum() / 2
-    pull = pull_back(rows.X, rows.weighted(change[:, -k:]))
-    residuals = np.abs(
-        np.where(losses.targets(rows.y, k), np.expm1(log_p[:, -k:]), np.exp(log_p[:, -k:]))
-    )
-    magnitudes = pull_back(_absolute(rows.X), rows.weighted(residuals))
-    return (float(divergence), pull, magnitudes), (taken.max(initial=0), stretch.max(initial=0))
+    divergence = (change * shares).sum() * (1 + taken) / 2
+    return divergence, pull_back(rows.X, change[:, -k:]), taken, stretch.max(initial=0)
+
+
+def _magnitudes(rows: Rows, link: Link, theta: Theta) -> Theta:
+    """The gradient's sum, with every term taken as positive."""
+    residuals = losses.residuals(link, losses.scores(rows.X, theta), rows.y)
+    return pull_back(_absolute(rows.X), rows.weighted(np.abs(residuals)))
 
 
 def _absolute(X: Features) -> Features:

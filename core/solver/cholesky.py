@@ -41,8 +41,15 @@ class Cholesky:
             np.asarray(lapack().dpotrs(self.lower, right, lower=True)[0]) if len(right) else right
         )
 
+    def inverse(self) -> Matrix:
+        """Of `lower`."""
+        return (
+            np.asarray(lapack().dtrtri(self.lower, lower=True)[0])
+            if self.lower.size
+            else self.lower
+        )
+
     def inverse_diagonal(self) -> Vector:
-        if not self.lower.size:
-            return np.zeros(0)
-        inverse = lapack().dtrtri(self.lower, lower=True)[0]
+        """Of the matrix itself."""
+        inverse = self.inverse()
         return np.asarray(np.einsum("ij,ij->j", inverse, inverse))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Theta, Vector
 from ..problem import Problem
+from .diagonal import Diagonal
 from .models import Ladder, Model
 from .points import Point, line_search, predicted_fall
 
@@ -25,27 +26,39 @@ class Iterate:
     """What the step would gain to first order: about twice the gap."""
 
 
-def descend(problem: Problem, point: Point, ladder: Ladder, sizes: Vector) -> Iterator[Iterate]:
-    """Ever lower points, until rounding leaves nothing to gain. The caller stops it sooner."""
+def descend(
+    problem: Problem, point: Point, ladder: Ladder, sizes: Vector, goal: float
+) -> Iterator[Iterate]:
+    """Ever lower points, until rounding leaves nothing to gain.
+
+    The caller stops it sooner, at a relative gap near `goal`: that says what a model is worth.
+    """
     memory: deque[tuple[Theta, Theta, float]] = deque(maxlen=0 if problem.l1 else MEMORY)
     last_fall = least_fall = math.inf
     idle = 0
     for _ in range(MAX_STEPS):
-        if ladder.renew_if_stale(point):
+        if ladder.renew_if_stale(point) and ladder.model.true_to_scale:
             memory.clear()
         step = _step(point, ladder.model, memory)
         fall = predicted_fall(problem, point, step)
-        if ladder.renew_if_slow(point, fall / last_fall):
+        if ladder.renew_if_slow(point, _steps_left(fall, last_fall, goal * point.value)):
             memory.clear()
             step = ladder.model.step(point)
             fall = predicted_fall(problem, point, step)
         yield Iterate(point, ladder.model, step, fall)
 
-        idle = 0 if fall < least_fall / 2 or fall > point.rounding(sizes) else idle + 1
+        noise = point.rounding(sizes)
+        idle = 0 if fall < least_fall / 2 or fall > noise else idle + 1
         last_fall, least_fall = fall, min(fall, least_fall)
-        if not fall > 0 or idle > ladder.patience or (ladder.exact and ladder.passes > 400):
+        if (
+            not fall > 0
+            or idle > (3 if ladder.exact else 30)
+            or (ladder.exact and ladder.passes > 400)
+        ):
             return
-        lower, share = line_search(problem, point, step, sizes)
+        lower, share = line_search(
+            problem, point, step, fall, noise, _first_share(problem, point, ladder, fall)
+        )
         if lower is None:
             if not ladder.renew_after_failure(point):
                 return
@@ -57,6 +70,20 @@ def descend(problem: Problem, point: Point, ladder: Ladder, sizes: Vector) -> It
         if (curvature := float(np.vdot(move, turn))) > 1e-8 * share * fall:
             memory.append((move, turn, curvature))
         point = lower
+
+
+def _first_share(problem: Problem, point: Point, ladder: Ladder, fall: float) -> float:
+    """From W = 0, Newton's step is least squares and `fall` is its R², summed over the classes.
+    Stretched by 1 / (1 - R²) it is the linear discriminant, which is much nearer the optimum."""
+    if ladder.passes or isinstance(ladder.model, Diagonal) or point.theta[:-1].any():
+        return 1.0
+    return 1 / max(1 - fall / (problem.n_classes - 1), 0.2)
+
+
+def _steps_left(fall: float, last_fall: float, wanted: float) -> float:
+    if not 0 < wanted < fall or math.isinf(last_fall):
+        return 0
+    return math.log(fall / wanted) / math.log(last_fall / fall) if last_fall > fall else math.inf
 
 
 def _step(point: Point, model: Model, memory: deque[tuple[Theta, Theta, float]]) -> Theta:

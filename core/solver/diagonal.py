@@ -53,11 +53,18 @@ def column_sizes(problem: Problem) -> Vector:
 
 
 def _square_sums(rows: Rows) -> Vector:
+    if rows.weights is None and not isinstance(rows.X, Sparse):
+        return np.asarray(np.einsum("ij,ij->j", rows.X, rows.X))
     return _squares(rows.X, rows.weighted(np.ones((rows.shape[0], 1))))[:, 0]
 
 
 def _moments(rows: Rows, link: Link, theta: Theta) -> tuple[Theta, Matrix]:
-    variances = rows.weighted(losses.variances(link, losses.scores(rows.X, theta)))
+    z = losses.scores(rows.X, theta)
+    if link == "multinomial":
+        p = losses.outputs(link, z)
+        variances = rows.weighted(p * np.maximum(1 - p, EPS))
+    else:
+        variances = rows.weighted(losses.sigmoid_slopes(z))
     return pull_back(rows.X, variances), _squares(rows.X, variances)
 
 

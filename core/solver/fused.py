@@ -20,13 +20,19 @@ def loss_and_gradient_sums(rows: Rows, theta: Theta) -> tuple[float, Theta]:
         matrix, W = X.matrix, _frozen(theta[:-1], np.float64)
         entries = map(_frozen, (matrix.data, matrix.indices, matrix.indptr))
         b -= X.offset @ W
-        loss = kernels.by_entries(*entries, *labels, W, b, gradient[:-1], gradient[-1], *_tile(k, 32))
+        loss = kernels.by_entries(
+            *entries, *labels, W, b, gradient[:-1], gradient[-1], *_tile(k, 32)
+        )
         gradient[:-1] -= np.multiply.outer(X.offset, gradient[-1])
         return loss, gradient
     if X.dtype != np.float64 or 8 not in X.strides or min(X.strides) < 0 or not X.flags.aligned:
         X = np.array(X, dtype=np.float64, order="C")
     if X.strides[1] == 8:
-        kernel, stride, size = kernels.by_rows, X.strides[0], 4 * min(max(512 // d, 1), 16) if k == 1 else 32
+        kernel, stride, size = (
+            kernels.by_rows,
+            X.strides[0],
+            4 * min(max(512 // d, 1), 16) if k == 1 else 32,
+        )
     else:
         kernel, stride, size = kernels.by_columns, X.strides[1], 512
     span = sum((length - 1) * apart for length, apart in zip(X.shape, X.strides, strict=True))

@@ -103,15 +103,30 @@ def _dots(x: Array, starts: Any, length: int, V: Array, out: Array, at: Any) -> 
         a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = 0.0
         for j in range(uint64(length)):
             u, v = V[c, j], V[c + 1, j]
-            a0, a1, a2, a3 = a0 + x[p + j] * u, a1 + x[q + j] * u, a2 + x[r + j] * u, a3 + x[s + j] * u
-            b0, b1, b2, b3 = b0 + x[p + j] * v, b1 + x[q + j] * v, b2 + x[r + j] * v, b3 + x[s + j] * v
+            a0, a1, a2, a3 = (
+                a0 + x[p + j] * u,
+                a1 + x[q + j] * u,
+                a2 + x[r + j] * u,
+                a3 + x[s + j] * u,
+            )
+            b0, b1, b2, b3 = (
+                b0 + x[p + j] * v,
+                b1 + x[q + j] * v,
+                b2 + x[r + j] * v,
+                b3 + x[s + j] * v,
+            )
         _add_four(out, c, at, a0, a1, a2, a3)
         _add_four(out, c + 1, at, b0, b1, b2, b3)
     if k % 2:
         a0 = a1 = a2 = a3 = 0.0
         for j in range(uint64(length)):
             u = V[k - 1, j]
-            a0, a1, a2, a3 = a0 + x[p + j] * u, a1 + x[q + j] * u, a2 + x[r + j] * u, a3 + x[s + j] * u
+            a0, a1, a2, a3 = (
+                a0 + x[p + j] * u,
+                a1 + x[q + j] * u,
+                a2 + x[r + j] * u,
+                a3 + x[s + j] * u,
+            )
         _add_four(out, k - 1, at, a0, a1, a2, a3)
 
 

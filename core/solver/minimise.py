@@ -14,7 +14,7 @@ from .descent import Iterate, descend
 from .hessian import Hessian
 from .models import ladder_for
 from .points import Point, evaluate
-from .sampling import Sample, sample_for
+from .sampling import Sample, draw, sample_for
 from .setting import Setting, refuse_features
 from .shifts import centred
 
@@ -29,7 +29,8 @@ def minimise(
         refuse_features(problem)
     separated = 0.0 if problem.penalised else _separating_loss(problem)
     next_try = math.inf
-    for iterate in descend(problem, point, ladder_for(problem, setting.sample, sizes, point), sizes):
+    ladder = ladder_for(problem, setting.sample, sizes, point)
+    for iterate in descend(problem, point, ladder, sizes, gap or 1e-22):
         point = iterate.point
         record(point.theta)
         if point.loss < separated:
@@ -69,8 +70,9 @@ def _sample_optimum(setting: Setting) -> Theta:
     """Only as near as the sample's optimum is to that of all rows: about weights / rows."""
     problem, point = setting.problem, _first_point(setting, None)
     ladder = ladder_for(problem, setting.sample, setting.sizes, point)
-    for iterate in islice(descend(problem, point, ladder, setting.sizes), 30):
-        if iterate.fall < 4 * point.theta.size / problem.n_rows * iterate.point.loss:
+    goal = 4 * point.theta.size / problem.n_rows
+    for iterate in islice(descend(problem, point, ladder, setting.sizes, goal), 30):
+        if iterate.fall < goal * iterate.point.loss:
             break
     return iterate.point.theta + iterate.step
 
@@ -107,8 +109,16 @@ def _bound(setting: Setting, iterate: Iterate) -> float:
     if isinstance(model, Hessian):
         bound = duality_gap(problem, iterate.point, model, setting.sizes)
     if math.isinf(bound):
-        bound = plain_gap(problem, iterate.point, model.sample, setting.sizes)
+        bound = plain_gap(problem, iterate.point, _few_rows(model.sample), setting.sizes)
     return bound
+
+
+def _few_rows(sample: Sample) -> Sample:
+    """Enough to take up the intercepts' last small step."""
+    problem = sample.problem
+    if sample.share < 1 or not problem.in_memory or problem.n_rows < 1000:
+        return sample
+    return draw(problem, 1 / 16)
 
 
 def _best_bound(setting: Setting, iterate: Iterate, gap: float) -> float:
@@ -117,10 +127,10 @@ def _best_bound(setting: Setting, iterate: Iterate, gap: float) -> float:
     if meets(gap, point.value, bound):
         return bound
     whole = Sample.whole(problem)
-    bound = min(bound, plain_gap(problem, point, whole, setting.sizes))
+    bound = min(bound, plain_gap(problem, point, whole, setting.sizes, careful=True))
     if isinstance(iterate.model, Hessian) and not meets(gap, point.value, bound):
         fresh = Hessian.at(whole, point.theta, iterate.model.columns)
-        bound = min(bound, duality_gap(problem, point, fresh, setting.sizes))
+        bound = min(bound, duality_gap(problem, point, fresh, setting.sizes, careful=True))
     return bound
 
 

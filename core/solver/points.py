@@ -50,10 +50,9 @@ def predicted_fall(problem: Problem, point: Point, step: Theta) -> float:
 
 
 def line_search(
-    problem: Problem, point: Point, step: Theta, sizes: Vector
+    problem: Problem, point: Point, step: Theta, fall: float, noise: float, share: float
 ) -> tuple[Point | None, float]:
     """A lower point, or None if there is none, and the share of the step that leads to it."""
-    fall, noise, share = predicted_fall(problem, point, step), point.rounding(sizes), 1.0
     for _ in range(40 if fall > noise else 3):
         move = share * step
         trial = evaluate(problem, point.theta + move)

@@ -70,7 +70,9 @@ def _needs_row_space(setting: Setting) -> bool:
     # A few rows that span every direction are proof enough.
     few = setting.sample.problem
     if few.in_memory and few.n_rows > 16 * d:
-        few = replace(few, rows=few.local_rows.take(np.arange(0, few.n_rows, few.n_rows // (8 * d))))
+        few = replace(
+            few, rows=few.local_rows.take(np.arange(0, few.n_rows, few.n_rows // (8 * d)))
+        )
     if frames.independent(few, problem.l2):
         return False
     if not np.isfinite(column_sizes(problem)).all():
@@ -83,7 +85,9 @@ def refuse_features(problem: Problem) -> None:
     largest = np.max(problem.rows.gather(_largest), axis=0)
     column = int(np.argmax(largest))  # NaN counts as the largest
     if np.isfinite(largest[column]):
-        raise InputError(f"Feature {column + 1} has values too large to square in float64: rescale it.")
+        raise InputError(
+            f"Feature {column + 1} has values too large to square in float64: rescale it."
+        )
     raise InputError(f"Feature {column + 1} holds NaN or infinity: fill in or drop those rows.")
 
 
