@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cache
 from typing import Any, TypeVar, get_origin
 
@@ -70,6 +71,8 @@ def _decoder(kind: Any) -> Any:
 
 
 def _scalar(value: Any, kind: type) -> Any:
+    if issubclass(kind, Enum):
+        return kind(value)
     if kind is float and value is None:
         return math.nan
     # A whole number stays whole, so that saving again gives the same text.
