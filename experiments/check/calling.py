@@ -1,0 +1,104 @@
+"""Finds a way to call the code that works: the types of X and y, and the sizes that it accepts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ...core.explain.data import Data
+from ...core.messages import Cause
+from ..worker import WorkerError
+from . import faults
+from .hosted import Feed, Returned
+from .probes import PROBE_ROWS, varied
+from .program import Program, tolerating_exceptions
+from .readings import Reading, readings, shapes
+
+SMALL_LR = 1e-3
+# Code that reports every so many steps may fail when it is given fewer.
+MANY_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Setup:
+    probe: Data
+    readings: list[Reading]
+    lead: int
+    """Steps added to every call, for code that cannot take few."""
+
+
+class Stuck(Exception):
+    """The code cannot be checked any further."""
+
+    def __init__(self, cause: Cause, *more: Cause, faulty: bool = True) -> None:
+        self.causes, self.faulty = (cause, *more), faulty
+
+
+def establish(program: Program, theirs: Data) -> Setup:
+    """Leaves `program.feed` at one that works. Raises Stuck, or WorkerError for a hang."""
+    given, (n, d) = program.feed, theirs.rows.shape
+    # The weights' shape must not be mistaken for the classes'.
+    few = 5 if theirs.n_classes < 5 else theirs.n_classes + 1
+    unread: Cause | None = None
+    for size in dict.fromkeys([(PROBE_ROWS, few), (PROBE_ROWS, d), (n, d)]):
+        probe = varied(*size, theirs.n_classes)
+        for feed, lead in _ways(program, given):
+            program.feed = feed
+            with tolerating_exceptions():
+                short = program.call(probe, SMALL_LR, lead + 2)
+                long = program.call(probe, SMALL_LR, lead + 3) if program.takes_steps else short
+                if found := readings(short, long, probe.n_features, probe.n_classes):
+                    return Setup(probe, found, lead)
+                if evidence := broadcast_evidence(short, probe, table=True):
+                    raise Stuck(faults.broadcast(evidence))
+                unread = unread or _unreadable(short, probe)
+                break
+    program.feed = given
+    if unread:
+        raise Stuck(unread, faulty=unread.code == "no_weights")
+    try:
+        program.call(theirs, SMALL_LR, 2)
+    except WorkerError as error:
+        raise Stuck(*_shape_slip(program, probe, error), faults.stopped(error)) from None
+    message = "It runs on your data, but raises an error on made-up data of the same shape."
+    fix = "Let it use only its arguments: take the sizes from X.shape and the classes from y."
+    raise Stuck(Cause("not_replayable", message, fix), faulty=False)
+
+
+def broadcast_evidence(returned: Returned, probe: Data, *, table: bool) -> str | None:
+    """Where the weights (`table`), or else the intercept, came back with an entry for each row."""
+    n, d = probe.rows.shape
+    for array in returned.values():
+        wanted = array.size in (n * d, n * (d + 1), n * n) if table else array.size == n
+        if wanted and n in array.shape:
+            return f"given {n} rows of {d} features, it returned an array of shape {array.shape}."
+    return None
+
+
+def _ways(program: Program, given: Feed) -> Iterator[tuple[Feed, int]]:
+    """As given; then other types. Never another shape, which would hide a broadcast."""
+    yield given, 0
+    labels = ("int64", "float64")
+    feeds = [replace(given, label_type=kind) for kind in labels]
+    feeds += [replace(given, row_type="float32", label_type=kind) for kind in ("float32", "int64")]
+    for container in ("numpy", *sorted(program.frameworks() & {"torch", "pandas"})):
+        yield from ((replace(feed, container=container), 0) for feed in feeds)
+    if program.takes_steps:
+        yield given, MANY_STEPS
+
+
+def _unreadable(returned: Returned, probe: Data) -> Cause:
+    fix = "Return (w, b), or one vector that holds both."
+    if not returned:
+        return Cause("no_weights", "It returns no weights.", fix)
+    message = f"For {probe.n_features} features and {probe.n_classes} classes it returned shapes "
+    return Cause("unreadable", f"{message}{shapes(returned)}, and none can be the weights.", fix)
+
+
+def _shape_slip(program: Program, probe: Data, error: WorkerError) -> Iterator[Cause]:
+    if error.code == "exception":
+        program.feed = replace(program.feed, column=not program.feed.column)
+        with tolerating_exceptions():
+            program.call(probe, SMALL_LR, 2)
+            right, wrong = ("(n, 1)", "(n,)") if program.feed.column else ("(n,)", "(n, 1)")
+            message = f"It runs when y has shape {right} but not {wrong}: a column (n, 1) meets "
+            message += "a row (n,), and they broadcast or clash."
+            yield replace(faults.broadcast(""), message=message)

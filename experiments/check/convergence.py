@@ -1,0 +1,180 @@
+"""Did it converge? One full run on the user's data, held against the optimum of its own objective."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core import causes
+from ...core.arrays import Theta
+from ...core.data.split import Split
+from ...core.explain.data import Data
+from ...core.explain.objective import Objective
+from ...core.messages import Cause, Verdict
+from ...core.objective import objective as value_of
+from ...core.options import ObjectiveOptions, TrainingOptions
+from ...core.planning import about
+from ...core.truth import CLOSE_PROBABILITY
+from ..trial import Trial
+from .options import CheckOptions
+from .program import Program
+from .replay import Inspection
+from .tracing import start_of
+
+RUN_SECONDS = 300.0
+# With no count given, a run takes the most of these steps that should end in QUICK_SECONDS.
+STEP_COUNTS, QUICK_SECONDS = (10, 100, 1000, 10_000), 1.0
+EASIER = "Standardise the features (--standardize)"
+
+
+@dataclass(frozen=True)
+class Ending:
+    verdict: Verdict
+    message: str
+    cause: Cause | None = None
+    lr: float | None = None
+    steps: int | None = None
+    theta: Theta | None = None
+    """As the code returned it."""
+    optimum: Theta | None = None
+    """In the same units."""
+    gap: float | None = None
+
+
+def intended(inspection: Inspection, n_rows: int) -> Objective:
+    """What the code would minimise with its faults mended: its penalty and its choices stay."""
+    l2, _, l1 = np.abs(inspection.strengths)
+    if any(cause.code == "overwritten" for cause in inspection.causes):
+        l2 = l1 = 0.0
+    return replace(
+        inspection.rule.objective,
+        loss="logistic",
+        flipped=False,
+        C=float(1 / (n_rows * (l2 + l1))) if l2 + l1 else math.inf,
+        l1_ratio=float(l1 / (l2 + l1)) if l1 else 0.0,
+        intercept="none" if inspection.reading.intercept == "none" else "free",
+    )
+
+
+def run_to_the_end(
+    program: Program, inspection: Inspection, split: Split, data: Data, options: CheckOptions
+) -> Ending:
+    """Raises WorkerError."""
+    wanted, reading = intended(inspection, data.n_rows), inspection.reading
+    signature = program.signature
+    lr, steps = options.lr or signature.lr, options.steps or signature.steps
+    trial = _trial(inspection, wanted, split, data, lr, program.dtype)
+    lr = (lr or float(f"{trial.plan.training.lr:.2g}")) if signature.takes("lr") else None
+    if program.takes_steps:
+        steps = steps or _quick_steps(program, inspection, data, lr)
+    returned = program.call(data, lr, steps, reading, patience=RUN_SECONDS)
+    steps = steps if program.takes_steps else None
+    if (theta := reading.theta(returned, data.n_features)) is None:
+        return Ending(Verdict.FAILED, "On your data it returned no weights of the right shape.")
+
+    def as_posed(weights: Theta) -> Theta:
+        weights = data.trained(wanted, weights)
+        if weights.shape[1] != 2:
+            return weights
+        return weights[:, 1:] - weights[:, :1] * (wanted.multiclass == "multinomial")
+
+    start = start_of(program, data, reading) if lr and steps else None
+    with np.errstate(all="ignore"):
+        began = as_posed(np.zeros_like(theta) if start is None else start)
+        ending = _judged(trial, inspection, began, as_posed(theta), steps)
+        if ending.verdict != Verdict.OPTIMAL and _rests_elsewhere(inspection, data, theta):
+            message = "It came to rest, but at the optimum of another objective."
+            ending = replace(ending, verdict=Verdict.WRONG_OBJECTIVE, message=message, cause=None)
+    optimum = trial.truth.solution.theta if trial.truth and theta.shape[1] != 2 else None
+    if optimum is not None and wanted.scaling == "penalty":
+        optimum = data.scaling(wanted).to_file_units(optimum)
+    return replace(ending, lr=lr, steps=steps, theta=theta, optimum=optimum)
+
+
+def _trial(
+    inspection: Inspection,
+    wanted: Objective,
+    split: Split,
+    data: Data,
+    lr: float | None,
+    dtype: str,
+) -> Trial:
+    # Two vectors that share a softmax pay half the penalty of their difference.
+    halved = inspection.reading.outputs == 2 and wanted.multiclass == "multinomial"
+    objective = ObjectiveOptions(
+        C=wanted.C * (2 if halved and not wanted.l1_ratio else 1),
+        l1_ratio=wanted.l1_ratio,
+        multiclass="ovr" if wanted.multiclass == "ovr" else "multinomial",
+        class_weight=wanted.class_weight,
+        intercept=wanted.intercept != "none",
+        standardize=False,
+    )
+    training = TrainingOptions(
+        optimizer="adam" if inspection.optimizer in ("adam", "rmsprop") else "gd",
+        lr=lr,
+        batch_size=inspection.batch,
+        dtype="float32" if dtype == "float32" else "float64",
+    )
+    split = replace(split, train=data.scaling(wanted).apply(data.rows))
+    return Trial.of(split, split.classes, objective, training, 0)
+
+
+def _quick_steps(program: Program, inspection: Inspection, data: Data, lr: float | None) -> int:
+    steps, *larger = STEP_COUNTS
+    for more in larger:
+        program.weights(data, inspection.reading, lr, steps)
+        if program.seconds * more / steps > QUICK_SECONDS * (3 if more <= 1000 else 1):
+            break
+        steps = more
+    return steps
+
+
+def _judged(
+    trial: Trial, inspection: Inspection, start: Theta, theta: Theta, steps: int | None
+) -> Ending:
+    problem, truth, plan = trial.posed.problem, trial.truth, trial.plan
+    first, last = value_of(problem, start), value_of(problem, theta)
+    safe = 1 / plan.curvature.largest
+    smaller = f"Lower the learning rate: {safe:.2g} cannot diverge on these data. {EASIER} to "
+    smaller += "allow a larger one."
+
+    def ending(verdict: Verdict, message: str, code: str = "", fix: str = "") -> Ending:
+        gap = truth.gap(last) if truth and math.isfinite(last) else None
+        return Ending(verdict, message, Cause(code, message, fix) if code else None, gap=gap)
+
+    if truth and math.isfinite(last) and truth.is_optimal(theta, last):
+        return ending(Verdict.OPTIMAL, "It reached the optimum.")
+    if not last <= first * (1 + 1e-12):
+        change = f"rose from {first:.4g} to {last:.4g}" if math.isfinite(last) else "overflowed"
+        return ending(Verdict.DIVERGED, f"The objective {change}.", "step_too_large", smaller)
+    if truth is None:
+        separation, fix = causes.NO_OPTIMUM, "Add an L2 penalty to the code."
+        return ending(Verdict.NO_OPTIMUM, separation.message, separation.code, fix)
+    difference = truth.probability_difference(theta)
+    verdict = Verdict.CLOSE if difference <= CLOSE_PROBABILITY else Verdict.NOT_CONVERGED
+    message = f"Its objective is {last:.6g} and the optimum's {truth.solution.objective:.6g}; "
+    message += f"probabilities differ by up to {difference:.2g}."
+    plain = inspection.optimizer == "plain" and not inspection.batch
+    if plain and plan.forecast is None:
+        return ending(
+            verdict, f"{message} The step is too long to settle.", "step_too_large", smaller
+        )
+    if inspection.batch:
+        fix = f"{EASIER}, take more steps, and lower the learning rate to quiet the batches' noise."
+        return ending(verdict, message, "too_few_steps", fix)
+    if plain and plan.forecast and steps and plan.forecast > steps:
+        message += f" At this learning rate it needs about {about(plan.forecast)} steps."
+    fix = f"Take more steps (--steps), and loosen no test that stops early. {EASIER} to need fewer."
+    return ending(verdict, message, "too_few_steps", fix)
+
+
+def _rests_elsewhere(inspection: Inspection, data: Data, theta: Theta) -> bool:
+    """Whether a faulty gradient has vanished, so that more steps would change nothing."""
+    rule, codes = inspection.rule, {cause.code for cause in inspection.causes}
+    if rule.sound and not codes & {"intercept_missing", "intercept_penalized"}:
+        return False
+    l2, bias_l2, _ = inspection.strengths
+    trained = data.trained(rule.objective, theta)
+    slope = rule.gradient(data, trained) + np.vstack([l2 * trained[:-1], bias_l2 * trained[-1]])
+    slope[-1] *= "intercept_missing" not in codes and inspection.reading.intercept != "none"
+    return bool(np.linalg.norm(slope) < 1e-4 * np.linalg.norm(rule.gradient(data, 0 * theta)))

@@ -1,0 +1,160 @@
+"""Asks the two questions in turn, and gathers the answers."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.explain import wording
+from ...core.explain.data import Data
+from ...core.explain.objective import Objective
+from ...core.messages import Verdict
+from ..worker import WorkerError
+from . import faults
+from .calling import Setup, Stuck, establish
+from .convergence import Ending, intended, run_to_the_end
+from .finished import inspect_finished
+from .material import Material
+from .options import CheckOptions
+from .program import Program
+from .replay import Inspection, inspect
+from .result import CodeCheck, FirstStep
+from .tracing import responds, start_of
+from .updates import OPTIMIZERS
+
+# Errors that a step too long for the data can cause in correct code.
+NUMERICAL = ("FloatingPointError", "LinAlgError", "OverflowError", "nan", "diverge")
+
+
+def examine(
+    program: Program, material: Material, options: CheckOptions, show: Callable[[str], None]
+) -> CodeCheck:
+    try:
+        show("loading your code")
+        if not program.takes_steps and options.steps:
+            material = replace(material, notes=(*material.notes, "It takes no count of steps."))
+        material, inspection = _inspected(program, material, options, show)
+    except (Stuck, WorkerError) as error:
+        stuck = error if isinstance(error, Stuck) else Stuck(faults.stopped(error))
+        ending = Ending(Verdict.FAILED, "It gave no weights to judge.")
+        code = "faulty" if stuck.faulty else "undecided"
+        return CodeCheck(program.name, code, stuck.causes, ending, material.description)  # type: ignore[arg-type]
+
+    material = material.for_reading(inspection.reading)
+    data, found = material.data, intended(inspection, material.data.n_rows)
+    code, causes, first_step = inspection.code, inspection.causes, None
+    if options.C is not None and code != "undecided":
+        meant = replace(found, C=options.C, l1_ratio=0.0)
+        if wrong := wording.causes(found, meant, data.n_rows):
+            code, causes = "faulty", (*causes, *wrong)
+    show("running it on your data")
+    try:
+        ending = run_to_the_end(program, inspection, material.split, data, options)
+        first_step = _first_step(program, inspection, data, ending.lr)
+    except WorkerError as error:
+        ending = Ending(Verdict.FAILED, f"On your data it stopped: {error.message}")
+        causes = (*causes, faults.stopped(error))
+        numerical = any(word.lower() in error.message.lower() for word in NUMERICAL)
+        code = code if numerical or error.code == "timeout" else "faulty"
+    if ending.cause and code != "faulty":
+        causes = (*causes, ending.cause)
+    known = inspection.code == "correct" or inspection.optimizer is not None
+    return CodeCheck(
+        source=program.name,
+        code=code,
+        causes=causes,
+        ending=ending,
+        data=material.description,
+        features=material.split.features,
+        classes=material.split.classes,
+        method=_method(inspection, found, data.n_rows) if known else None,
+        objective=found if known else None,
+        first_step=first_step,
+        notes=(*material.notes, *_notes(program, inspection, material)),
+    )
+
+
+def _inspected(
+    program: Program, material: Material, options: CheckOptions, show: Callable[[str], None]
+) -> tuple[Material, Inspection]:
+    """In the first of the data's forms in which the code is correct, or else in the first."""
+    tried = []
+    for feed in material.feeds:
+        program.feed = feed
+        suited, setup = _established(program, material)
+        show("replaying its steps")
+        if responds(program, setup):
+            inspection = inspect(program, setup, suited.data.n_rows)
+        else:
+            inspection = inspect_finished(program, setup, suited.data, options)
+        tried.append((program.feed, suited, inspection))
+        if all(cause.code != "signed_labels" for cause in inspection.causes):
+            break
+    program.feed, suited, inspection = tried[-1]
+    return suited, inspection
+
+
+def _established(program: Program, material: Material) -> tuple[Material, Setup]:
+    given = program.feed
+    if material.data.n_classes > 2:
+        stuck = None
+        try:
+            setup = establish(program, material.data)
+            if setup.readings[0].outputs > 1:
+                return material, setup
+        except Stuck as error:
+            stuck = error
+        program.feed, material = replace(given, label_type="float64"), material.two_classes()
+        with suppress(*[Stuck] if stuck and stuck.causes[-1].code == "exception" else []):
+            return material, establish(program, material.data)
+        assert stuck is not None
+        raise stuck
+    return material, establish(program, material.data)
+
+
+def _first_step(
+    program: Program, inspection: Inspection, data: Data, lr: float | None
+) -> FirstStep | None:
+    reading, objective = inspection.reading, inspection.rule.objective
+    plain = inspection.optimizer in ("plain", "stale", None) and not inspection.batch
+    if not (lr and plain and program.takes_steps) or objective.scaling == "penalty":
+        return None
+    if inspection.optimizer is None and inspection.code == "correct":
+        return None
+    start, moved = start_of(program, data, reading), program.weights(data, reading, lr, 1)
+    if start is None or moved is None:
+        return None
+    wanted = intended(inspection, data.n_rows)
+    slope = data.gradient(replace(wanted, scaling=objective.scaling), start)
+    return FirstStep(lr, moved - start, -lr * slope)
+
+
+def _method(inspection: Inspection, found: Objective, n_rows: int) -> str:
+    optimizer = OPTIMIZERS[inspection.optimizer].words if inspection.optimizer else "it minimises"
+    if inspection.batch:
+        optimizer += ", a row at a time," if inspection.batch == 1 else ", in batches,"
+    words = wording.describe(found)
+    if inspection.code == "faulty":
+        words = f"the log loss (as meant), with{words.partition(', with')[2]}"
+    strength = f" (λ = {1 / (found.C * n_rows):.4g})" if math.isfinite(found.C) else ""
+    sentence = f"{optimizer}{' on' * bool(inspection.optimizer)} {words}{strength}."
+    return sentence[0].upper() + sentence[1:]
+
+
+def _notes(program: Program, inspection: Inspection, material: Material) -> Iterator[str]:
+    reading, feed, given = inspection.reading, program.feed, material.feeds[0]
+    if filled := program.signature.filled:
+        yield f"For parameters without a default it was given {', '.join(filled)}."
+    if feed.labels == "signed":
+        yield "It was given labels of -1 and +1, as in your data."
+    if (feed.row_type, feed.container) != (given.row_type, given.container):
+        yield f"It fails on the data as they are, so it was given {feed.row_type} in {feed.container}."
+    if reading.needs_ones:
+        yield f"It expects the {reading.intercept} column of X to be ones, and was given that."
+    X = material.data.rows.X
+    if reading.intercept == "none" and not (np.ptp(X, axis=0) == 0).any():  # type: ignore[arg-type]
+        yield "It has no intercept. If it expects a column of ones, add one to the data."
+    if inspection.optimizer is None and inspection.code == "correct":
+        yield "Its single steps could not be replayed, so it was judged by where it ends."

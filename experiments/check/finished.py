@@ -1,0 +1,5 @@
+from .replay import Inspection
+
+
+def inspect_finished(program, setup, data, options):
+    raise NotImplementedError

@@ -1,0 +1,116 @@
+"""The user's code in its worker, as a function from data to weights."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ...core.arrays import Matrix, Theta
+from ...core.errors import InputError
+from ...core.explain.data import Data
+from ...core.rows import Sparse
+from ..worker import Worker, WorkerError
+from . import hosted
+from .hosted import Feed, Returned
+from .readings import Reading
+from .signature import Signature
+
+CALL_SECONDS, IMPORT_SECONDS = 30.0, 20.0
+
+
+class Program:
+    """Starts loading at once, so that a framework is imported while the data are read."""
+
+    def __init__(self, code: Any, timeout: float | None, worker: Worker | None = None) -> None:
+        self.name, source, function = _locate(code)
+        self.timeout = timeout
+        self.feed = Feed()
+        self.seconds = 0.0
+        """What the last call took."""
+        self.dtype = "float64"
+        self._signature: Signature | None = None
+        self._answers: dict[Any, tuple[Data, Returned, float]] = {}
+        self._worker = worker or Worker()
+        try:
+            self._worker.submit(hosted.load, source, function)
+        except InputError:
+            self._worker.stop()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.stop()
+
+    @property
+    def signature(self) -> Signature:
+        if self._signature is None:
+            self._signature = self._worker.result((self.timeout or CALL_SECONDS) + IMPORT_SECONDS)
+        return self._signature
+
+    @property
+    def takes_steps(self) -> bool:
+        return self.signature.takes("steps")
+
+    def frameworks(self) -> set[str]:
+        return set(self._worker.call(hosted.frameworks))
+
+    def call(
+        self,
+        data: Data,
+        lr: float | None,
+        steps: int | None,
+        reading: Reading | None = None,
+        *,
+        patience: float = CALL_SECONDS,
+    ) -> Returned:
+        """Raises WorkerError. A call that was made before is not repeated."""
+        ones = reading.intercept if reading and reading.needs_ones else None
+        lr, steps = lr if self.signature.takes("lr") else None, steps if self.takes_steps else None
+        key = (id(data), self.feed, ones, lr, steps)
+        if key not in self._answers:
+            X = reading.rows(dense(data)) if reading else dense(data)
+            arguments = (X, data.rows.y, data.n_classes, self.feed, lr, steps)
+            answer = self._worker.call(hosted.run, *arguments, timeout=self.timeout or patience)
+            self._answers[key] = (data, *answer)  # holding the data keeps its id its own
+        _, returned, self.seconds = self._answers[key]
+        if reading and getattr(returned.get(reading.weights), "dtype", None) == np.float32:
+            self.dtype = "float32"
+        return returned
+
+    def weights(
+        self, data: Data, reading: Reading, lr: float | None, steps: int | None
+    ) -> Theta | None:
+        """None where the code raises, or returns something else. A hang or a crash still raises."""
+        with tolerating_exceptions():
+            return reading.theta(self.call(data, lr, steps, reading), data.n_features)
+        return None
+
+
+class tolerating_exceptions(suppress):
+    """Passes over an exception in the user's code, but not the end of its process."""
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
+        return isinstance(error, WorkerError) and error.code == "exception"
+
+
+def dense(data: Data) -> Matrix:
+    X = data.rows.X
+    return np.asarray(X.matrix.toarray() - X.offset) if isinstance(X, Sparse) else X
+
+
+def _locate(code: Any) -> tuple[str, Any, str | None]:
+    """A name to show; then the function, or its file and its name there."""
+    if not isinstance(code, str | os.PathLike):
+        return getattr(code, "__name__", type(code).__name__), code, None
+    file, _, name = os.fspath(code).rpartition(":")
+    if os.fspath(code).endswith(".py"):
+        file, name = os.fspath(code), "fit"
+    if not file.endswith(".py"):
+        raise InputError(f"Name a Python file and a function in it, as mine.py:fit; not {code}.")
+    if not (path := Path(file).expanduser().resolve()).is_file():
+        raise InputError(f"No such file: {file}")
+    return f"{file}:{name}", str(path), name
