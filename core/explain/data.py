@@ -91,6 +91,12 @@ class Data:
                 names.append(name)
         return names
 
+    def moments(self, objective: Objective) -> tuple[Vector, Vector]:
+        """The mean and deviation of each feature as it was trained on, then of the constant 1."""
+        plain, scaling = self.columns.moments, self.scaling(objective)
+        mean = (plain.mean - scaling.offset) / scaling.scale
+        return np.append(mean, 1), np.append(plain.deviation / scaling.scale, 0)
+
     def trained(self, objective: Objective, theta: Theta) -> Theta:
         """A user's weights in the units that they were trained in."""
         in_file_units = objective.scaling == "penalty"
@@ -132,12 +138,15 @@ class Data:
 
     def gradient(self, objective: Objective, theta: Theta) -> Theta:
         """The whole gradient, as autograd gives it: the L1 term adds nothing at zero."""
+        slope = self.loss_gradient(objective, theta) + self.penalty_gradient(objective, theta)
+        slope[-1] *= objective.intercept != "none"
+        return slope
+
+    def penalty_gradient(self, objective: Objective, theta: Theta) -> Theta:
         ratio = objective.l1_ratio
         pull = ((1 - ratio) * theta + ratio * np.sign(theta)) * self.strength(objective)
         pull[-1] *= objective.intercept == "penalized"
-        slope = self.loss_gradient(objective, theta) + pull
-        slope[-1] *= objective.intercept != "none"
-        return slope
+        return np.asarray(pull)
 
     def strength(self, objective: Objective) -> float:
         """λ, the penalty's factor beside the mean loss."""

@@ -1,0 +1,98 @@
+"""How well a few free numbers cancel a gradient, allowing for rounding and a solver's tolerance.
+
+What is left is taken to be noise of two parts: one whose size is known, such as the weights' last
+digit, and one of a given shape whose size is fitted, which stands for the solver.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Matrix, Vector
+
+# The standard errors below which float64 itself leaves a gradient.
+FINEST = 1e-11
+
+
+@dataclass(frozen=True)
+class Regression:
+    factors: Vector
+    """Of the columns, such that `slope + columns @ factors` is least."""
+    misfit: float
+    """The noise's geometric mean, in standard errors of the gradient. Lower is a better fit."""
+    left: Vector
+    """`slope + columns @ factors`, less what the known noise accounts for."""
+    excess: float
+    """The root mean square of `left`, in this shape's units."""
+    known_error: Vector
+    solver_error: Vector
+    """How far each part of the noise could have moved each factor."""
+    influence: Matrix
+    """How each factor depends on each entry of the slope."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    forward: Matrix
+    back: Matrix
+    """To and from coordinates in which both parts are uncorrelated; vectors where diagonal."""
+    known: Vector
+    """The known part's variance there."""
+    log_unit: float
+    """The log of one unit there, in standard errors."""
+
+    @classmethod
+    def of(cls, root: Matrix, known_root: Matrix, log_standard_error: float) -> "Noise":
+        """Each root R gives a covariance R Rᵀ; `root` is triangular. Vectors are diagonals."""
+        log_unit = np.log(root if root.ndim == 1 else np.diag(root)).mean() - log_standard_error
+        if known_root.ndim == 1:
+            return cls(1 / root, root, np.square(known_root / root), float(log_unit))
+        forward = np.linalg.inv(root)
+        spread = forward @ known_root
+        if len(root) <= 200:
+            axes, sizes, _ = np.linalg.svd(spread, full_matrices=False)
+        elif np.abs(spread).max() * math.exp(log_unit) > 1e-5:
+            variances, axes = np.linalg.eigh(spread @ spread.T)
+            sizes = np.sqrt(variances.clip(0))
+        else:  # too small to be worth a decomposition
+            return cls(forward, root, np.square(spread).sum(axis=1), float(log_unit))
+        return cls(axes.T @ forward, root @ axes, np.square(sizes), float(log_unit))
+
+    def regress(self, slope: Vector, columns: Matrix, dof: int) -> Regression:
+        """`dof` is the number of equations, less all the numbers that were fitted to them."""
+        r, A = _apply(self.forward, slope), _apply(self.forward, columns)
+        lengths = np.linalg.norm(A, axis=0).clip(1e-300)
+        A, m = A / lengths, len(r)
+        # Widening the known part covers what its first-order form leaves out.
+        known, inflation = self.known * 1.5, m / max(dof, 1)
+        plain = np.square(r - A @ np.linalg.lstsq(A, r)[0]).mean() * inflation
+        finest = (FINEST / math.exp(self.log_unit)) ** 2
+        sizes = np.array([max(plain, finest)])
+        if known.max() > plain / 1e4 and m <= 5000:
+            sizes = np.geomspace(max(min(known.min(), plain) / 30, finest), sizes[0] * 2, 48)
+        variances = known + sizes[:, None]
+        weighted = A.T / variances[:, None, :]
+        estimators = -np.linalg.pinv(weighted @ A, rcond=1e-14, hermitian=True) @ weighted
+        residuals = r + (estimators @ r) @ A.T
+        surprise = (np.log(variances) + np.square(residuals) / variances * inflation).mean(
+            axis=1
+        ) / 2
+        best = int(surprise.argmin())
+        # A solver's error can hide under the rounding: take the largest that is not ruled out.
+        largest = sizes[surprise <= surprise[best] + 0.5 / max(dof, 1)].max()
+        estimator = estimators[best] / lengths[:, None]
+        left = residuals[best] * sizes[best] / variances[best]
+        return Regression(
+            estimator @ r,
+            math.exp(min(surprise[best] - 0.5 + self.log_unit, 300)),
+            _apply(self.back, left),
+            math.sqrt(np.square(left).mean() * inflation),
+            np.sqrt(np.square(estimator) @ known),
+            np.linalg.norm(estimator, axis=1) * math.sqrt(min(largest, sizes[best] * 1e6) * m),
+            _apply(self.forward.T, estimator.T).T,
+        )
+
+
+def _apply(matrix: Matrix, values: Matrix) -> Matrix:
+    return np.asarray(matrix @ values if matrix.ndim == 2 else (values.T * matrix).T)

@@ -1,0 +1,158 @@
+"""One reading of the weights under one loss: the gradient there, and the noise to expect in it."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Matrix, Theta, Vector
+from .data import Data, hessian_in_units, slope_in_units
+from .noise import Noise
+from .objective import Objective
+from .weights import Layout
+
+# Past this many weights the Hessian's diagonal, roughly estimated, stands in for it.
+MOST_WEIGHTS = 1000
+HESSIAN_WORK = 4e9
+
+
+@dataclass(frozen=True)
+class Point:
+    data: Data
+    layout: Layout
+    objective: Objective
+    """Without a penalty."""
+    theta: Theta
+    """In the units that it was trained in, as are the next three."""
+    slope: Theta
+    spread: float
+    hessian: Matrix | None
+    _noises: dict[tuple[bytes, float], list[Noise]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def at(cls, data: Data, layout: Layout, objective: Objective) -> "Point":
+        """For an objective whose scaling is `none` or `weights`."""
+        theta = layout.theta
+        slope, spread = data.loss_gradient_and_spread(objective, theta)
+        if theta.size > MOST_WEIGHTS:
+            return cls(data, layout, objective, theta, slope, spread, None)
+        sample = data.sample(int(HESSIAN_WORK / theta.size**2))
+        point = cls(
+            data, layout, objective, theta, slope, spread, sample.loss_hessian(objective, theta)
+        )
+        return point._unrounded(sample)
+
+    def _unrounded(self, sample: Data) -> "Point":
+        """Rounding the weight of a large feature moves the scores too far to treat as linear.
+
+        So such weights are first moved, within their last digit, to where the gradient vanishes.
+        """
+        given, error, point = self.layout.theta, self.layout.error, self
+        coarse = (error * np.hypot(*self.moments)[:, None] > 3e-3).ravel()
+        if not coarse.any():
+            return self
+        coarse[-given.shape[1] :] |= given[-1].any()
+        for _ in range(3):
+            assert point.hessian is not None
+            step = np.zeros(given.size)
+            block = point.hessian[np.ix_(coarse, coarse)]
+            step[coarse] = np.linalg.lstsq(block, point.slope.ravel()[coarse])[0]
+            theta = np.clip(point.theta - step.reshape(given.shape), given - error, given + error)
+            slope, spread = self.data.loss_gradient_and_spread(self.objective, theta)
+            hessian = sample.loss_hessian(self.objective, theta)
+            point = replace(point, theta=theta, slope=slope, spread=spread, hessian=hessian)
+        assert point.hessian is not None
+        back = (point.hessian @ (given - point.theta).ravel()).reshape(given.shape)
+        return replace(point, theta=given, slope=point.slope + back)
+
+    def penalised_as(self, scaler: str) -> "Point":
+        """The same model, had it been trained on scaled features."""
+        objective = replace(self.objective, scaling="penalty", scaler=scaler)
+        scaling, hessian = self.data.scaling(objective), self.hessian
+        return replace(
+            self,
+            objective=objective,
+            theta=scaling.from_file_units(self.theta),
+            slope=slope_in_units(scaling, self.slope),
+            hessian=None
+            if hessian is None
+            else hessian_in_units(scaling, hessian, len(self.theta)),
+            _noises={},
+        )
+
+    @cached_property
+    def moments(self) -> tuple[Vector, Vector]:
+        return self.data.moments(self.objective)
+
+    @cached_property
+    def error(self) -> Theta:
+        """How far rounding may have moved each trained weight."""
+        if self.objective.scaling != "penalty":
+            return self.layout.error
+        scaling = self.data.scaling(self.objective)
+        return replace(scaling, offset=np.abs(scaling.offset)).from_file_units(self.layout.error)
+
+    @property
+    def has_intercept(self) -> bool:
+        """False where it is zero, exactly or to within the rounding of a change of units."""
+        if self.objective.scaling == "penalty" and self.layout.theta[-1].any():
+            return bool((np.abs(self.theta[-1]) > self.error[-1] * 4).any())
+        return bool(self.theta[-1].any())
+
+    def trained(self, intercept: str) -> np.ndarray:
+        """Which weights were free to move."""
+        free = np.ones(self.theta.shape, dtype=bool)
+        free[-1] = intercept != "none"
+        if self.layout.pinned is not None:
+            free[:, self.layout.pinned] = False
+        return free
+
+    def noises(self, free: np.ndarray, l2: float) -> list[Noise]:
+        """For the gradient's `free` entries: first unit-free, then alike in every entry.
+
+        The second is what a solver leaves that stops on the gradient's size.
+        """
+        key = free.tobytes(), l2
+        if key not in self._noises:
+            self._noises[key] = self.noises_with(free, self.rounding(free, l2))
+        return self._noises[key]
+
+    def noises_with(self, free: np.ndarray, known_root: Matrix) -> list[Noise]:
+        root = self.standard_error(free)
+        log_error = float(np.log(root if root.ndim == 1 else np.diag(root)).mean())
+        alike = np.ones(len(root)) if root.ndim == 1 else np.eye(len(root))
+        return [Noise.of(shape, known_root, log_error) for shape in (root, alike)]
+
+    def rounding(self, free: np.ndarray, l2: float) -> Matrix:
+        """The root of the covariance that rounding the weights gives the gradient."""
+        if self.hessian is None:
+            bend = self.spread * np.square(np.hypot(*self.moments))[:, None] + l2
+            return np.asarray((bend * self.error)[free] / math.sqrt(3))
+        width, k = self.theta.shape
+        effect = self.hessian + np.diag(np.repeat([l2] * (width - 1) + [0], k))
+        if self.objective.scaling == "penalty":
+            change = self.data.scaling(self.objective).from_file_units(np.eye(width))
+            effect = effect @ np.kron(change, np.eye(k))
+        return np.asarray(effect[free.ravel()] * self.layout.error.ravel() / math.sqrt(3))
+
+    def standard_error(self, free: np.ndarray) -> Matrix:
+        """The root of the gradient's covariance, were the rows drawn again."""
+        n, k = self.data.n_rows, self.theta.shape[1]
+        mean, deviation = self.moments
+        spread = max(self.spread, 1e-200)
+        if self.hessian is None:
+            size = np.hypot(mean, deviation)
+            return np.repeat(np.where(size > 0, size, 1), k)[free.ravel()] * math.sqrt(spread / n)
+        hessian = self.hessian[np.ix_(free.ravel(), free.ravel())]
+        bend = max(float(np.abs(np.diag(self.hessian)[-k:]).mean()), 1e-200)
+        # A little curvature everywhere keeps flat directions, as of collinear columns, in scale.
+        variance = np.repeat(np.where(deviation > 0, deviation, 1) ** 2, k)[free.ravel()]
+        shape = hessian / bend + np.diag(variance / n + np.abs(np.diag(hessian)) / bend * 1e-9)
+        try:
+            root = np.linalg.cholesky(shape)
+        except np.linalg.LinAlgError:  # the loss is not convex here
+            unit = np.sqrt(np.abs(np.diag(shape)) + variance)
+            values, axes = np.linalg.eigh(shape / np.outer(unit, unit))
+            root = np.linalg.cholesky(axes * (np.abs(values) + 1e-9) @ axes.T) * unit[:, None]
+        return np.asarray(root * math.sqrt(spread / n))

@@ -1,0 +1,200 @@
+"""Fit each penalty's strength to the condition that the gradient vanishes at an optimum."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Matrix, Theta, Vector
+from . import candidates
+from .noise import Noise, Regression
+from .objective import Objective
+from .point import Point
+
+# scikit-learn's default: its solvers stop once no entry of the gradient is larger.
+TOLERANCE = 1e-4
+# A solver's errors are far from independent, so many equations count as no more than this.
+MOST_EVIDENCE = 4
+# The cost of a penalty whose range includes none at all.
+DOUBTFUL_PENALTY = 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An objective, and how well it accounts for the weights."""
+
+    point: Point
+    objective: Objective
+    C_range: tuple[float, float]
+    misfit: float
+    """What is left of the gradient, in its standard errors, as a geometric mean."""
+    excess: float
+    """The same as a root mean square, without what rounding explains."""
+    largest: float
+    """The largest entry that is left, as a solver would see it."""
+    dof: float
+    """The equations that test it."""
+    cost: float
+    descent: float | None = None
+    """Step size × steps, where the weights are those of a gradient descent that stopped early."""
+    from_zero: bool = True
+
+    @property
+    def score(self) -> float:
+        """Lower is better: roughly the log of the chance of so good a fit by luck."""
+        return min(self.dof, MOST_EVIDENCE) * math.log(self.misfit) + self.cost
+
+    @property
+    def within_tolerance(self) -> bool:
+        logistic = self.objective.loss == "logistic"
+        return logistic and self.descent is None and self.largest <= 1.5 * TOLERANCE
+
+
+def readings(point: Point) -> Iterator[Reading]:
+    """The point's loss with each kind of penalty and intercept."""
+    for intercept in ("free", "penalized") if point.has_intercept else ("none", "penalized"):
+        objective = replace(point.objective, intercept=intercept)
+        yield from _Equations(point, objective).readings()
+
+
+def check(point: Point, objective: Objective) -> Reading:
+    """How well an objective fits with its strength as given."""
+    return _Equations(point, objective).given()
+
+
+def strength_error(fits: list[Regression]) -> Vector:
+    """How far from its fitted value each factor could be.
+
+    Early stopping looks like a penalty, so a solver's error along the penalty can be many times
+    what is seen of it elsewhere; but at a default tolerance it is bounded by that.
+    """
+    best = min(fits, key=lambda fit: fit.misfit)
+    tolerated = np.abs(best.influence).sum(axis=1) * TOLERANCE
+    solver = np.maximum(3 * best.solver_error, np.minimum(30 * best.solver_error, tolerated))
+    return np.asarray(3 * best.known_error + solver)
+
+
+def range_of_C(strength: float, error: float, total_weight: float) -> tuple[float, float]:
+    low, high = strength - error, max(strength, 0) + error
+    return 1 / max(high * total_weight, 1e-300), 1 / (low * total_weight) if low > 0 else math.inf
+
+
+class _Equations:
+    """slope + l2 × weights + l1 × signs = 0, for one treatment of the intercept."""
+
+    def __init__(self, point: Point, objective: Objective) -> None:
+        self.point, self.objective = point, objective
+        self.total = point.data.total_weight(objective)
+        self.free = point.trained(objective.intercept)
+        self.penalised = self.free.copy()
+        self.penalised[-1] &= objective.intercept == "penalized"
+        self.weights = point.theta * self.penalised
+        size = np.abs(point.theta) * np.hypot(*point.moments)[:, None]
+        self.zero = self.penalised & (size <= 1e-7 * size.max())
+
+    def readings(self) -> Iterator[Reading]:
+        ridge = self._regress(self.free, [self.weights])
+        error = strength_error(ridge)[0]
+        strength = min(ridge, key=lambda fit: fit.misfit).factors[0]
+        if self.objective.intercept != "penalized":
+            low = range_of_C(strength, error, self.total)[0] if self._dof(self.free, 1) > 0 else 0
+            yield self._reading(self._regress(self.free, []), self.free, 0, 0, (low, math.inf))
+        if strength > 0 and self._dof(self.free, 1) > 0:
+            yield self._reading(
+                ridge, self.free, strength, 0, range_of_C(strength, error, self.total)
+            )
+        if self.weights.any():
+            yield from self._sparse_readings()
+        elif self.objective.intercept == "free":
+            yield self._all_zero()
+
+    def given(self) -> Reading:
+        o, strength = self.objective, self.point.data.strength(self.objective)
+        l1, l2 = strength * o.l1_ratio, strength * (1 - o.l1_ratio)
+        active, signs = self._active(l1) if l1 else (self.free, np.sign(self.weights))
+        fits = self._regress(active, [], self.point.slope + l2 * self.weights + l1 * signs)
+        return replace(self._reading(fits, active, l2, l1, (o.C, o.C)), objective=o)
+
+    def _sparse_readings(self) -> Iterator[Reading]:
+        for elastic in (False, True):
+            active, signs = self._active(math.inf)
+            for _ in range(2):
+                fits = self._regress(active, [self.weights] * elastic + [signs])
+                factors = min(fits, key=lambda fit: fit.misfit).factors
+                errors, before = strength_error(fits), active
+                active, signs = self._active(factors[-1] + errors[-1] / 6)
+                if (active == before).all():
+                    break
+            tested = self._dof(before, len(factors)) > 0 or (
+                not elastic and not before[self.free].all()
+            )
+            if tested and (factors > errors * elastic / 3).all():
+                C_range = range_of_C(factors.sum(), errors.sum(), self.total)
+                yield self._reading(fits, before, factors[0] * elastic, factors[-1], C_range)
+
+    def _all_zero(self) -> Reading:
+        """Any L1 penalty above the largest slope leaves the intercept alone."""
+        l1 = max(float(np.abs(self.point.slope[self.penalised]).max()), 1e-300)
+        active = self.free & ~self.penalised
+        return self._reading(self._regress(active, []), active, 0, l1, (0, 1 / (l1 * self.total)))
+
+    def _active(self, l1: float) -> tuple[np.ndarray, Theta]:
+        """An L1 penalty holds a weight at zero, with no equation, while its slope is below l1."""
+        pushed = self.zero & (np.abs(self.point.slope) > l1)
+        signs = np.where(self.zero, -np.sign(self.point.slope) * pushed, np.sign(self.weights))
+        return self.free & (~self.zero | pushed), signs
+
+    def _dof(self, active: np.ndarray, fitted: int) -> int:
+        if isinstance(self.objective.class_weight, tuple):
+            fitted += self.point.data.n_classes - 1
+        if self.objective.multiclass == "multinomial" and self.point.layout.pinned is None:
+            # A softmax's gradient sums to zero over the classes, whatever the weights.
+            fitted += int(active.all(axis=1).sum())
+        return int(active.sum()) - fitted
+
+    def _noises(self, active: np.ndarray) -> list[Noise]:
+        point, theta = self.point, self.point.theta[:-1]
+        # The penalty's share in the effect of rounding: a rough strength is enough.
+        rough = 0.0
+        if (used := np.abs(theta) > 10 * point.error[:-1]).any():
+            rough = max(float(np.median(-point.slope[:-1][used] / theta[used])), 0)
+        return point.noises(active, rough)
+
+    def _regress(
+        self, active: np.ndarray, columns: list[Theta], slope: Theta | None = None
+    ) -> list[Regression]:
+        slope = self.point.slope if slope is None else slope
+        table: Matrix = np.reshape([c[active] for c in columns], (len(columns), active.sum())).T
+        dof = self._dof(active, len(columns))
+        return [noise.regress(slope[active], table, dof) for noise in self._noises(active)]
+
+    def _reading(
+        self,
+        fits: list[Regression],
+        active: np.ndarray,
+        l2: float,
+        l1: float,
+        C_range: tuple[float, float],
+    ) -> Reading:
+        objective, best = self.objective, min(fits, key=lambda fit: fit.misfit)
+        cost = self.point.layout.cost
+        if l1 + l2 > 0:
+            C, ratio = 1 / ((l1 + l2) * self.total), l1 / (l1 + l2)
+            objective = replace(objective, C=float(C), l1_ratio=float(ratio))
+        held = int(self.free.sum() - active.sum())
+        if held and self.point.moments[1][(self.free & ~active).any(axis=1)].any():
+            cost -= 3  # nothing else puts the weight of a varying feature at zero
+        elif objective.penalised and math.isinf(C_range[1]):
+            cost += DOUBTFUL_PENALTY
+        dof = self._dof(active, len(best.factors))
+        return Reading(
+            self.point,
+            objective,
+            (float(C_range[0]), float(C_range[1])),
+            best.misfit if dof > 0 else max(best.misfit, 1e-3),
+            fits[0].excess,
+            min(float(np.abs(fit.left).max()) for fit in fits),
+            max(dof, 0) + min(held, 1),
+            cost + candidates.cost(objective),
+        )
