@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ...core.messages import Judgement
-from .. import hosting
 from ..runner import Outcome, Runner, failure, outcome_of
 from ..sharing import shared
 from ..trial import Trial
 from ..worker import Worker, WorkerError
+from .threads import train_beside
 
 # Each crash or hang costs a new process. After this many in a row, the rest count as failed too.
 MOST_LOSSES = 3
@@ -24,7 +24,8 @@ class Crew:
     @contextmanager
     def training(self, trial: Trial) -> Iterator[Callable[[], dict[str, Outcome]]]:
         """Start all backends on a trial. Gives a function that waits for their outcomes."""
-        if not trial.worth_training:
+        # On a GPU they take turns, and the runner refuses the job if there is none.
+        if not trial.worth_training or trial.plan.training.device == "cuda":
             yield lambda: trial.train(self._runner)
             return
         outcomes: dict[str, Outcome] = dict(self._absent)
@@ -36,10 +37,12 @@ class Crew:
             return {**ordered, "reference": trial.reference()}
 
         with shared(trial.posed.problem) as handle:
-            for name in [name for name in self._runner.specs if name not in outcomes]:
+            names = [name for name in self._runner.specs if name not in outcomes]
+            others = len(names)  # the other workers, and this process
+            for name in names:
                 try:
                     busy[name] = self._runner.worker(name)
-                    busy[name].submit(hosting.train, handle, trial.plan.training)
+                    busy[name].submit(train_beside, others, handle, trial.plan.training)
                 except WorkerError as error:  # what cannot load now will not load later
                     outcomes[name] = self._absent[name] = failure(error)
             yield wait

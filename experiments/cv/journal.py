@@ -6,8 +6,9 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
+from typing import TypeAlias
 
 from ...backends.registry import Spec
 from ...core.data.dataset import Dataset
@@ -17,9 +18,16 @@ from ..report.folder import RESUME
 from .options import CvSettings
 from .scores import SplitScores
 
-LIBRARIES = ("logitlab", "numpy", "scipy", "scikit-learn", "torch", "tensorflow")
-# These say where the fits run, not what they are.
-IRRELEVANT = ("scheduler", "timeout")
+LIBRARIES = ("logitlab", "numpy", "scipy", "scikit-learn")
+# Where the fits run does not change them, and the backends count by what their names resolve to.
+IRRELEVANT = ("scheduler", "timeout", "backends")
+
+Versions: TypeAlias = dict[str, str | None]
+
+
+def installed_versions(specs: Sequence[Spec]) -> Versions:
+    backends = {spec.source: str(spec.version) if spec.installed else None for spec in specs}
+    return {library: version(library) for library in LIBRARIES} | backends
 
 
 class Journal:
@@ -30,17 +38,22 @@ class Journal:
         out: str | os.PathLike[str],
         dataset: Dataset,
         settings: CvSettings,
-        specs: Sequence[Spec],
+        versions: Versions,
     ) -> None:
         job = [
             dataset.fingerprint,
+            dataset.target,
             hashlib.sha256(dataset.strata.tobytes()).hexdigest(),
             {name: value for name, value in settings.record().items() if name not in IRRELEVANT},
-            [(spec.name, spec.source) for spec in specs],
-            [_version(library) for library in LIBRARIES],
+            versions,
         ]
         digest = hashlib.sha256(json.dumps(job).encode()).hexdigest()
         self._folder = Path(out).expanduser() / RESUME / digest[:32]
+
+    @property
+    def stale(self) -> bool:
+        """Whether the folder holds unfinished work, but none of this job's."""
+        return self._folder.parent.exists() and not self._folder.exists()
 
     def finished(self, count: int) -> dict[int, SplitScores]:
         found = {}
@@ -67,10 +80,3 @@ class Journal:
 def discard(out: str | os.PathLike[str]) -> None:
     """Once the run is saved, there is nothing left to resume."""
     shutil.rmtree(Path(out).expanduser() / RESUME, ignore_errors=True)
-
-
-def _version(library: str) -> str | None:
-    try:
-        return version(library)
-    except PackageNotFoundError:
-        return None

@@ -1,17 +1,19 @@
 """`cv`: every backend on the same many splits, with honest intervals."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from ...backends.registry import resolve
+from ...backends.registry import Spec, resolve
+from ...core.options import RunOptions
 from ..runner import Runner
 from .options import CvSettings
 
 if TYPE_CHECKING:
+    from .journal import Versions
     from .result import CrossValidation
 
 BAR_WIDTH = 24
@@ -55,21 +57,8 @@ def run_cv(
 ) -> "CrossValidation":
     specs, count = resolve(settings.run.backends), settings.split.count
     with ExitStack() as stack:
-        score: Callable[..., Any]
-        if settings.run.scheduler is None:
-            runner = stack.enter_context(Runner(specs, settings.run.timeout))
-            # Imported only now, so that the workers are already loading their frameworks.
-            from .scoring import score_splits
-
-            score = partial(score_splits, runner=runner)
-        else:
-            from ..cluster.connection import connected
-
-            show("reaching the cluster")
-            client = stack.enter_context(connected(settings.run.scheduler))
-            from ..cluster.spreading import spread_splits
-
-            score = partial(spread_splits, client=client, specs=specs)
+        score, versions = _workplace(stack, specs, settings.run, show)
+        # Imported only now, so that the workers are already loading their frameworks.
         from ...core.data.dataset import load
         from .journal import Journal
         from .splits import require_room
@@ -78,21 +67,51 @@ def run_cv(
         show("reading the data")
         dataset = load(source, y, settings.data)
         require_room(dataset, settings.split)
-        # The user's own backend may have changed in ways that no digest would see.
-        resumable = all(spec.reusable for spec in specs)
-        journal = Journal(out, dataset, settings, specs) if out and resumable else None
-        done = journal.finished(count) if journal else {}
-        if done:
-            note(f"Resuming: {len(done):,} of {count:,} splits were already finished.")
-        show("loading the backends")
+        journal, done = None, {}
+        if out is not None and not all(spec.reusable for spec in specs):
+            note("This run cannot be resumed: the code of your own backend may change meanwhile.")
+        elif out is not None:
+            journal = Journal(out, dataset, settings, versions())
+            if done := journal.finished(count):
+                note(f"Resuming: {len(done):,} of {count:,} splits were already finished.")
+            elif journal.stale:
+                note(f"Starting afresh: the work in {out} had other data, settings or versions.")
         bar = _Bar(count)
+        show(bar.line(len(done)))
         waiting = [number for number in range(count) if number not in done]
-        for scores in stack.enter_context(closing(score(dataset, settings, waiting))):
-            done[scores.number] = scores
-            if journal:
-                journal.keep(scores)
-            show(bar.at(len(done)))
+        try:
+            for scores in stack.enter_context(closing(score(dataset, settings, waiting))):
+                if journal:
+                    journal.keep(scores)
+                done[scores.number] = scores
+                show(bar.advanced_to(len(done)))
+        except KeyboardInterrupt:
+            if journal and (kept := sum(not scores.failed for scores in done.values())):
+                note(f"{kept:,} of {count:,} splits are kept in {out}: the same command resumes.")
+            raise
+    show("summing up")
     return summarise(dataset, settings, [done[number] for number in range(count)])
+
+
+def _workplace(
+    stack: ExitStack, specs: Sequence[Spec], options: RunOptions, show: Callable[[str], None]
+) -> tuple[Callable[..., Any], Callable[[], "Versions"]]:
+    """A function that scores splits, here or on a cluster, and one that says what is installed."""
+    if options.scheduler is None:
+        runner = stack.enter_context(Runner(specs, options.timeout))
+        from .journal import installed_versions
+        from .scoring import score_splits
+
+        return partial(score_splits, runner=runner), partial(installed_versions, specs)
+    from ..cluster.connection import connected
+
+    show("reaching the cluster")
+    client = stack.enter_context(connected(options.scheduler))
+    from ..cluster.spreading import cluster_versions, spread_splits
+
+    show("waiting for a worker of the cluster")
+    versions = cluster_versions(client, specs)
+    return partial(spread_splits, client=client, specs=specs), lambda: versions
 
 
 class _Bar:
@@ -100,11 +119,13 @@ class _Bar:
         self._total = total
         self._first: tuple[int, float] | None = None
 
-    def at(self, done: int) -> str:
+    def line(self, done: int) -> str:
         filled = BAR_WIDTH * done // self._total
-        line = f"{'█' * filled}{'░' * (BAR_WIDTH - filled)} {done:,}/{self._total:,} splits"
+        return f"{'█' * filled}{'░' * (BAR_WIDTH - filled)} {done:,}/{self._total:,} splits"
+
+    def advanced_to(self, done: int) -> str:
         if self._first is None:  # the first split waited for imports, so the clock starts after it
             self._first = done, monotonic()
-            return line
+            return self.line(done)
         pace = (monotonic() - self._first[1]) / (done - self._first[0])
-        return f"{line}, about {pace * (self._total - done):,.0f} s left"
+        return f"{self.line(done)}, about {pace * (self._total - done):,.0f} s left"
