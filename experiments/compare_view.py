@@ -1,8 +1,11 @@
 """A comparison, described once for the terminal, the page and the CSV files."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 
+from ..core.data.wording import counted
+from ..core.data.wording import listed as some
 from ..core.messages import Cause
 from ..core.parity import Parity
 from .conclusion import listed, tone
@@ -14,82 +17,61 @@ from .report.document import (
     Lines,
     Number,
     Only,
-    Paragraph,
     Section,
+    Sheet,
     Status,
     Table,
+    number,
 )
 from .report.weights import weights_table
 from .results import Comparison, Run
 
-MOST_WEIGHTS, MOST_FIT_WEIGHTS = 16, 500
-MOST_CLASSES_NAMED = 10
-MOST_INFERENCE_ROWS_ON_PAGE = 200
+MOST_WEIGHTS, MOST_LOGGED_STEPS, MOST_CLASSES_NAMED = 16, 20, 10
+MOST_TERMS, MOST_TERMS_ON_PAGE = 32, 200
 
 
 def document(result: Comparison) -> Document:
-    if result.command == "fit":
-        return _fit_document(result)
+    """The page opens with the verdicts. The terminal ends with them, so that they stay in view."""
     statement, fitted = result.statement, result.fitted
     job = [
         ("Split", statement.split),
         ("Objective", statement.objective),
         ("Scaling", statement.scaling),
-        ("Training", statement.training),
+        *[("Training", statement.training)] * any(run.backend != "reference" for run in fitted),
     ]
     settings = [(run.backend, " ".join([run.settings or "", *run.notes])) for run in fitted]
-    summary = _summary(result)
-    outcome = [*cause_blocks(result), Lines(_remarks(result))]
-    losses = _losses(fitted)
+    summary = [
+        _summary(result),
+        Sheet("summary", result.summary),
+        findings_on_page(result),
+        *cause_blocks(result),
+        Lines(_remarks(result)),
+    ]
+    tables = Only("terminal", lambda: [weights_table(result, MOST_WEIGHTS), _losses(result)])
     sections = [
-        Section("Summary", [Only("page", lambda: [summary, _findings(result), *outcome])]),
         Section(
             "Data and job",
-            [*_opening(result, job), Lines(settings, "In each framework's terms")],
+            [*opening(result, job), Lines(settings, "In each framework's terms"), tables],
             rank=2,
         ),
-        Section("", [Only("terminal", lambda: [summary, weights_table(result, MOST_WEIGHTS)])]),
-        Section("Training", [Only("terminal", lambda: [losses]), _on_page(result, "training")]),
-        Section("Weights", [_on_page(result, "weights")]),
-        Section("Inference", _inference(result)),
-        Section("", [Only("terminal", lambda: outcome)]),
-        *_last_sections(result),
+        Section("Training", [on_page(result, "training")]),
+        Section("Weights", [on_page(result, "weights")]),
+        Section("Inference", inference_tables(result, MOST_TERMS)),
+        Section("Summary", summary, rank=-1),
+        *last_sections(result),
     ]
     title = f"Logistic regression on {result.data.name}, compared"
     return Document(title, result.conclusion, sections, tone(result))
 
 
-def _fit_document(result: Comparison) -> Document:
-    why = Paragraph(result.why_no_inference, strong=True) if result.why_no_inference else None
-    estimates = _inference(result) or [
-        Only("terminal", lambda: [weights_table(result, MOST_FIT_WEIGHTS)])
-    ]
-    sections = [
-        Section("Data and model", _opening(result, [("Model", result.statement.objective)]), 2),
-        Section(
-            "Estimates",
-            [
-                Only("page", lambda: [_findings(result)]),
-                *estimates,
-                _on_page(result, "weights"),
-                *cause_blocks(result),
-                Only("terminal", lambda: [why]),
-            ],
-        ),
-        *_last_sections(result),
-    ]
-    title = f"Logistic regression of {result.data.target} in {result.data.name}"
-    return Document(title, result.conclusion, sections, tone(result), answer_on_terminal=False)
-
-
-def _last_sections(result: Comparison) -> list[Section]:
+def last_sections(result: Comparison) -> list[Section]:
     return [
-        Section("Predictions", [_on_page(result, "predictions")]),
-        Section("Run it again", [_on_page(result, "repeating")], rank=3),
+        Section("Predictions", [on_page(result, "predictions")]),
+        Section("Run it again", [on_page(result, "repeating")], rank=3),
     ]
 
 
-def _on_page(result: Comparison, part: str) -> Only:
+def on_page(result: Comparison, part: str) -> Only:
     def build() -> Sequence[Block | None]:
         from .report.comparison import PARTS
 
@@ -98,7 +80,7 @@ def _on_page(result: Comparison, part: str) -> Only:
     return Only("page", build)
 
 
-def _opening(result: Comparison, job: list[tuple[str, str]]) -> list[Block]:
+def opening(result: Comparison, job: list[tuple[str, str]]) -> list[Block]:
     """The page has the findings higher up."""
     lines = [*data_lines(result), *job]
     return [
@@ -107,30 +89,30 @@ def _opening(result: Comparison, job: list[tuple[str, str]]) -> list[Block]:
     ]
 
 
-def _findings(result: Comparison) -> Lines:
-    return Lines(finding_lines(result))
+def findings_on_page(result: Comparison) -> Only:
+    return Only("page", lambda: [Lines(finding_lines(result))])
 
 
-def _inference(result: Comparison) -> list[Block]:
+def inference_tables(result: Comparison, most_on_terminal: int) -> list[Block]:
     if not (inference := result.inference):
         return []
     return [
-        Only("terminal", lambda: inference_blocks(inference)),
-        Only("page", lambda: inference_blocks(inference, MOST_INFERENCE_ROWS_ON_PAGE)),
+        Only("terminal", lambda: inference_blocks(inference, "terminal", most_on_terminal)),
+        Only("page", lambda: inference_blocks(inference, "page", MOST_TERMS_ON_PAGE)),
     ]
 
 
 def data_lines(result: Comparison) -> list[tuple[str, str]]:
     data = result.data
-    classes = ", ".join(data.classes[:MOST_CLASSES_NAMED])
+    classes = some(data.classes, MOST_CLASSES_NAMED)
     if len(data.classes) == 2:
         classes = f"{data.classes[1]} (positive) against {data.classes[0]}"
-    elif len(data.classes) > MOST_CLASSES_NAMED:
-        classes += f" and {len(data.classes) - MOST_CLASSES_NAMED:,} more"
-    size = f"{data.rows_train + data.rows_test:,} rows, {len(data.features):,} feature"
-    size += "s" * (len(data.features) != 1)
-    first = f"{data.name}: {size}. Predicting {data.target}: {classes}."
-    return [("Data", first), *(("", note) for note in data.notes)]
+    rows, features = data.rows_train + data.rows_test, len(data.features)
+    return [
+        ("Data", f"{data.name}: {counted(rows, 'row')}, {counted(features, 'feature')}."),
+        *(("", note) for note in data.notes),
+        ("Target", f"{data.target}: {classes}."),
+    ]
 
 
 def finding_lines(result: Comparison) -> list[tuple[str, str]]:
@@ -164,56 +146,64 @@ def parity_in_words(parity: Parity) -> str:
 
 
 def _summary(result: Comparison) -> Table:
-    def accuracy(run: Run, part: str) -> Number:
-        metrics = (run.metrics or {}).get(part)
-        return Number(metrics.accuracy if metrics else None, ".4f")
-
-    parts = ["train", "test"] if result.data.rows_test else ["train"]
+    headers, tested = ["backend", "verdict"], result.data.rows_test > 0
     rows: list[list[Cell]] = [
-        [
-            run.backend,
-            Status.of_verdict(run.verdict),
-            Number(run.steps, ","),
-            Number(run.seconds, ".3f"),
-            Number(run.gap, ".0e" if run.gap else ".4g"),
-            *(accuracy(run, part) for part in parts),
-        ]
-        for run in result.runs.values()
+        [run.backend, Status.of_verdict(run.verdict)] for run in result.runs.values()
     ]
-    headers = ["backend", "verdict", "steps", "seconds", "gap", *(f"{p} acc" for p in parts)]
-    return Table("summary", headers, rows, left=2)
+    if not result.fitted:
+        return Table("", headers, rows, left=2, title="Verdicts")
+    headers += ["steps", "seconds", "gap", "train", *["test", "95% interval"] * tested]
+    for row, run in zip(rows, result.runs.values(), strict=True):
+        train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
+        row += [Number(run.steps, ","), Number(run.seconds, ".3f"), _gap(run.gap)]
+        row += [Number(scores and scores.accuracy, ".3f") for scores in (train, test)[: 1 + tested]]
+        if tested:
+            row.append("–".join(f"{end:.3f}" for end in test.accuracy_interval) if test else "–")
+    parts = "training and test" if tested else "training"
+    return Table("", headers, rows, left=2, title=f"Verdicts, and accuracy on the {parts} rows")
 
 
-def _losses(fitted: list[Run]) -> Table | None:
-    if not (curves := [run.curve for run in fitted if run.curve]):
+def _gap(gap: float | None) -> str:
+    if gap is None or not math.isfinite(gap):
+        return number(None)
+    return format(gap, ".2g" if gap == 0 or 0.01 <= gap < 99 else ".0e")
+
+
+def _losses(result: Comparison) -> Table | None:
+    if not (curves := [run.curve for run in result.fitted if run.curve]):
         return None
-    last = max(curve.step[-1] for curve in curves)
-    longest = next(curve for curve in curves if curve.step[-1] == last)
-    chosen = {longest.step[bisect_right(longest.step, 10**power) - 1] for power in range(10)}
+    longest = max((curve.step for curve in curves), key=lambda steps: steps[-1])
+    chosen = {longest[bisect_right(longest, 10**power) - 1] for power in range(10)}
+    if result.settings["log_every"]:
+        chosen = set(longest[:: len(longest) // (MOST_LOGGED_STEPS + 2) + 1])
     by_step = [dict(zip(curve.step, curve.objective, strict=True)) for curve in curves]
     rows: list[list[Cell]] = [
-        [f"{step:,}", *(Number(objective.get(step), ".7f") for objective in by_step)]
-        for step in sorted((chosen | {0}) - {last})
+        [
+            f"{step:,}",
+            *(Number(objective[step], ".7f") if step in objective else "" for objective in by_step),
+        ]
+        for step in sorted((chosen | {0}) - {longest[-1]})
     ]
     rows.append(["last", *(Number(curve.objective[-1], ".7f") for curve in curves)])
-    return Table("", ["step", *(run.backend for run in fitted)], rows, title="Objective by step")
+    headers = ["step", *(run.backend for run in result.fitted)]
+    return Table("", headers, rows, title="Objective by step")
 
 
 def _remarks(result: Comparison) -> list[tuple[str, str]]:
     remarks = [("Parity", parity_in_words(result.parity))] if result.parity else []
-    if test := (result.runs["reference"].metrics or {}).get("test"):
-        low, high = test.accuracy_interval
-        interval = f"{test.accuracy:.3f} (95% interval {low:.3f} to {high:.3f})"
-        remarks.append(("Test", f"At the optimum, accuracy is {interval}."))
     trained = [r for r in result.fitted if r.backend != "reference" and r.distance is not None]
-    if result.settings["dtype"] == "float32" and trained:
+    if result.recipe.dtype == "float32" and trained:
         worst = max(trained, key=lambda run: run.distance or 0.0)
         cost = f"{worst.distance:.0e} of the largest weight from the optimum ({worst.backend})"
         remarks.append(("float32", f"Weights end up to {cost}; float64 aims within 1e-05."))
     waits = [
-        f"{verb} {run.backend} {seconds:.1f} s"
-        for run in result.fitted
-        for verb, seconds in (("importing", run.import_seconds), ("compiling", run.compile_seconds))
-        if seconds and seconds >= 0.1
+        f"{verb} {spent}."
+        for verb, field in (("Importing", "import_seconds"), ("Compiling", "compile_seconds"))
+        if (spent := _seconds(result.fitted, field))
     ]
-    return remarks + ([("Not timed", ", ".join(waits) + ".")] if waits else [])
+    return remarks + ([("Not timed", " ".join(waits))] if waits else [])
+
+
+def _seconds(runs: Sequence[Run], field: str) -> str:
+    spent = ((run.backend, getattr(run, field) or 0) for run in runs)
+    return ", ".join(f"{name} {seconds:.1f} s" for name, seconds in spent if seconds >= 0.1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..core.messages import Verdict
 from .inference_view import by_class
 from .report.document import Tone
-from .results import NOT_MADE, Comparison
+from .results import NOT_MADE, Comparison, Run
 
 MOST_TERMS_NAMED, SIGNIFICANT = 5, 0.05
 PHRASES = {
@@ -17,6 +17,16 @@ PHRASES = {
     Verdict.OPTIMAL: "reached the optimum",
     Verdict.UNSUPPORTED: "cannot do this job",
     Verdict.UNAVAILABLE: "could not run (not installed)",
+}
+REASONS = {
+    "too_few_steps": "too few steps",
+    "step_too_large": "too large a step",
+    "noise_floor": "the noise of mini-batches",
+    "loose_tolerance": "too loose a tolerance",
+    "precision": "too few digits in float32",
+    "ascent": "steps that go uphill",
+    "timeout": "out of time",
+    "crash": "a crash",
 }
 
 
@@ -35,22 +45,39 @@ def tone(result: Comparison) -> Tone:
 
 def conclusion(result: Comparison) -> str:
     if result.command == "fit":
-        return _associations(result) if result.inference else str(result.why_no_inference)
+        return _associations(result) if result.inference else _no_inference(result)
     runs = result.runs.values()
-    groups = {verdict: [r.backend for r in runs if r.verdict == verdict] for verdict in PHRASES}
-    clauses = {v: f"{listed(names)} {PHRASES[v]}" for v, names in groups.items() if names}
+    groups = {verdict: [run for run in runs if run.verdict == verdict] for verdict in PHRASES}
+    clauses = {verdict: _clause(verdict, group) for verdict, group in groups.items() if group}
     if result.runs["reference"].verdict == Verdict.NO_OPTIMUM:
         lead = "There is no optimum to agree on: the data are separable and there is no penalty"
         return "; ".join([lead, *clauses.values()]) + "."
     if not result.agree:
         return f"They do not agree: {'; '.join(clauses.values())}."
-    others = [name for name in groups[Verdict.OPTIMAL] if name != "reference"]
+    others = [run.backend for run in groups[Verdict.OPTIMAL] if run.backend != "reference"]
     lead = "Only the reference ran, and it certified the optimum"
     if others:
         worst = max(run.distance or 0.0 for run in runs)
         lead = f"They agree: {listed(others)} reached the certified optimum, to {worst:.0e} of "
         lead += "the largest weight"
     return "; ".join([lead, *(clauses[v] for v in NOT_MADE if v in clauses)]) + "."
+
+
+def _clause(verdict: Verdict, runs: Sequence[Run]) -> str:
+    reasons = dict.fromkeys(REASONS[c.code] for r in runs for c in r.causes if c.code in REASONS)
+    why = f" ({', '.join(reasons)})" if reasons else ""
+    return f"{listed([run.backend for run in runs])} {PHRASES[verdict]}{why}"
+
+
+def _no_inference(result: Comparison) -> str:
+    if result.recipe.C is not None:
+        return "The penalty shrinks these weights, so they have no standard errors or p-values."
+    if result.runs["reference"].verdict != Verdict.NO_OPTIMUM:
+        return str(result.why_no_inference)
+    return (
+        "There are no estimates, because of separation. Leave out the columns named (--drop), "
+        "or add a penalty (--C 1), which gives weights but no standard errors."
+    )
 
 
 def _associations(result: Comparison) -> str:
@@ -60,6 +87,8 @@ def _associations(result: Comparison) -> str:
     clear = [(term, row) for term, row in rows if row["p"] is not None and row["p"] < SIGNIFICANT]
     clear.sort(key=lambda pair: -abs(pair[1]["z"] or 0))
     lead, level = f"On {data.rows_train:,} rows,", f"p < {SIGNIFICANT}"
+    if all(row["p"] is None for _, row in rows):
+        return "The features determine one another, so no weight can be told from the others."
     if not clear:
         return f"{lead} no feature has a clear association with {data.target} ({level})."
     if len(data.classes) > 2:

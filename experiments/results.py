@@ -149,6 +149,21 @@ class Comparison(Shown):
 
         return conclusion(self)
 
+    def summary(self) -> "pl.DataFrame":
+        """A row per backend: its verdict, what it took, and how near it came."""
+        import polars as pl
+
+        own = {"steps": int} | dict.fromkeys(("seconds", "objective", "gap", "distance"), float)
+        scores = ("train_accuracy", "test_accuracy", "test_accuracy_low", "test_accuracy_high")
+        rows = []
+        for run in self.runs.values():
+            train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
+            tested = (test.accuracy, *test.accuracy_interval) if test else (None,) * 3
+            measures = (*(getattr(run, name) for name in own), train and train.accuracy, *tested)
+            rows.append((run.backend, run.verdict.value, *plain(measures)))
+        schema = {"backend": str, "verdict": str} | own | dict.fromkeys(scores, float)
+        return pl.DataFrame(rows, schema, orient="row")
+
     def weights(self) -> "pl.DataFrame":
         """A row per class and term, and a column per backend, in the file's units."""
         import polars as pl
@@ -223,6 +238,6 @@ class Comparison(Shown):
         return {**plain(document), "runs": [run.to_json() for run in self.runs.values()]}
 
     def document(self) -> Document:
-        from .compare_view import document
+        from . import compare_view, fit_view
 
-        return document(self)
+        return (fit_view if self.command == "fit" else compare_view).document(self)

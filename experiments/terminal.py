@@ -1,20 +1,24 @@
 """Text and tables for a terminal. What users wrote stays text: no markup, no escape codes."""
 
 import io
+import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from .report import document as parts
+from .report.columns import Columns, on_their_points
 from .report.document import number as number
 from .report.document import printable as printable
 
 Cell = Text | parts.Cell
 TONES = {"good": "green", "warning": "yellow", "bad": "red", "quiet": "dim"}
+# An option stays on one line with its value. Rich breaks at every kind of space, but not at GLUE.
+OPTION_AND_VALUE, GLUE = re.compile(r"(--[\w-]+) (?=[0-9]|inf\b)"), "\N{BRAILLE PATTERN BLANK}"
 
 
 def text(content: Cell, style: str = "") -> Text:
@@ -24,30 +28,45 @@ def text(content: Cell, style: str = "") -> Text:
     return Text(printable(str(content)), style)
 
 
+def _prose(content: Cell, style: str = "") -> Text:
+    if isinstance(content, str):
+        content = OPTION_AND_VALUE.sub(rf"\1{GLUE}", content)
+    return text(content, style)
+
+
 def verdict(name: str) -> Text:
     return text(parts.Status.of_verdict(name))
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> Table:
-    """The first `left` columns are words, which may fold; the rest are numbers, which never do."""
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, header in enumerate(headers):
-        words = index < left
-        grid.add_column(
-            text(header), justify="left" if words else "right", overflow="fold", no_wrap=not words
+def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> RenderableType:
+    """The first `left` columns are words; the rest are numbers. A table of words alone may fold."""
+    if left < len(headers):
+        return Columns(
+            [_column(*cells) for cells in zip_longest(headers, *rows, fillvalue="")], left
         )
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        grid.add_column(text(header), overflow="fold")
     for row in rows:
         grid.add_row(*map(text, row))
     return grid
 
 
+def _column(header: Cell, *cells: Cell) -> list[Text]:
+    numbers = iter(on_their_points([str(c) for c in cells if isinstance(c, parts.Number)]))
+    body = (text(next(numbers) if isinstance(cell, parts.Number) else cell) for cell in cells)
+    return [
+        Text("\\n").join(cell.split(allow_blank=True)) for cell in (text(header, "bold"), *body)
+    ]
+
+
 def labelled(pairs: Iterable[tuple[str, Cell]]) -> Table:
     """Paragraphs, each beside its label."""
     grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="bold", no_wrap=True, max_width=20)
+    grid.add_column(style="bold", overflow="fold", max_width=20)
     grid.add_column(overflow="fold")
     for label, content in pairs:
-        grid.add_row(text(label), text(content))
+        grid.add_row(text(label), _prose(content))
     return grid
 
 
@@ -58,11 +77,11 @@ def section(title: str, *body: RenderableType) -> RenderableType:
 def page(*pieces: RenderableType | None) -> RenderableType:
     """The pieces that exist, with an empty line between them."""
     first, *others = [part for part in pieces if part is not None]
-    return Group(first, *(Padding(part, (1, 0, 0, 0), expand=False) for part in others))
+    return Group(first, *(Group(Text(), part) for part in others))
 
 
 def rendered(document: parts.Document) -> RenderableType:
-    answer = text(document.answer, "bold") if document.answer_on_terminal else None
+    answer = _prose(document.answer, "bold") if document.answer_on_terminal else None
     return page(*map(_block, document.blocks("terminal")), answer)
 
 
@@ -70,7 +89,7 @@ def _block(block: parts.Block) -> RenderableType | None:
     body: RenderableType
     match block:
         case parts.Paragraph():
-            body = text(block.text, "bold" if block.strong else "")
+            body = _prose(block.text, "bold" if block.strong else "")
         case parts.Code():
             body = text(block.text)
         case parts.Lines():
@@ -86,4 +105,4 @@ def as_text(view: RenderableType, width: int = 80, *, colour: bool = False) -> s
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=colour, force_jupyter=False)
     console.print(view)
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+    return "\n".join(line.rstrip() for line in buffer.getvalue().replace(GLUE, " ").splitlines())

@@ -50,12 +50,12 @@ def by_name(names: Iterable[str], *, lines: bool = True) -> tuple[dict[str, Any]
     }
     if lines:
         encodings["strokeDash"] = alt.StrokeDash("name:N", scale=scale("dash"), legend=legend)
-        encodings["strokeWidth"] = alt.StrokeWidth("name:N", scale=scale("width"), legend=legend)
+        encodings["strokeWidth"] = alt.StrokeWidth("name:O", scale=scale("width"), legend=legend)
     else:
         # Nested, as the lines are: dots that coincide make rings.
         areas = [(5 + 3.2 * rank) ** 2 for rank in range(len(style))][::-1]
         sizes = alt.Scale(type="ordinal", domain=list(style), range=areas if areas[1:] else [70])
-        encodings["size"] = alt.Size("name:N", scale=sizes, legend=None)
+        encodings["size"] = alt.Size("name:O", scale=sizes, legend=legend)
     return encodings, chosen
 
 
@@ -101,8 +101,9 @@ def line_chart(
         targets.add_params(hover),
     ]
     if dots:
-        shared = {channel: encodings[channel] for channel in ("color", "opacity")}
-        layers.insert(1, base.mark_circle(size=36).encode(**shared))
+        # A fill of their own keeps the dots out of the lines' legend.
+        fill = alt.Fill("name:N", scale=encodings["color"]["scale"], legend=None)
+        layers.insert(1, base.mark_circle(size=36).encode(fill=fill, opacity=encodings["opacity"]))
     if diagonal:
         guide = alt.Chart(data({"x": end, "y": end} for end in (0, 1)))
         layers.insert(0, guide.mark_line(color=GUIDE, size=1).encode(x="x:Q", y="y:Q"))

@@ -63,9 +63,9 @@ def weights(result: Comparison) -> Any:
     names = [run.backend for run, kept in zip(result.fitted, steady, strict=True) if kept]
     standard = flat_weights(result, standardised=True)[steady]
     own = flat_weights(result)[steady]
-    width = len(result.data.features) + 1
-    features = np.flatnonzero(np.arange(own.shape[1]) % width < width - 1)
-    shown = features[worth_a_look(standard[:, features], LARGEST_DRAWN, DISPUTED_DRAWN)]
+    n_features = len(result.data.features)
+    shown = worth_a_look(standard, n_features, LARGEST_DRAWN, DISPUTED_DRAWN)
+    shown = shown[shown % (n_features + 1) < n_features]  # an intercept has no standardised form
     rows = [
         {"name": name, "term": term_name(result, at), "x": standard[i, at], "weight": own[i, at]}
         for i, name in enumerate(names)

@@ -3,6 +3,7 @@
 Every string is plain text: each renderer escapes it. This file imports nothing heavy.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -151,7 +152,10 @@ class Document:
 def number(value: float | None, form: str = ".4g") -> str:
     if value is None:
         return "–"
-    return f"{value:.2e}" if abs(value) >= 1e9 else format(value + 0, form)
+    if not math.isfinite(value):
+        return "n/a"  # infinity and NaN alike, as a saved run cannot tell them apart
+    huge = abs(value) >= 1e9 and isinstance(value, float)
+    return f"{value:.2e}" if huge else format(value + 0, form).removesuffix(".")
 
 
 def printable(content: str) -> str:

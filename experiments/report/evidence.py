@@ -14,7 +14,7 @@ from ...core.rows import Rows, RowSource, Sparse
 
 # Of more rows than this, a sample is scored. Its ROC is right to about the width of a line.
 MOST_ROWS = 40_000
-ROC_POINTS, MOST_BINS, ROWS_PER_BIN = 120, 10, 10
+ROC_POINTS, MOST_BINS, ROWS_PER_BIN = 120, 10, 5
 FINEST_GRID, MOST_CELLS, MOST_SCATTER_CLASSES = 128, 1200, 30
 
 

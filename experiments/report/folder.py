@@ -14,7 +14,7 @@ RESUME = ".resume"
 """A folder inside a run's own, for work that a second call can take up. Saving leaves it alone."""
 # The names that a run wrote, so that --force can remove those and no others.
 MANIFEST = ".run-files"
-STAGING = ".unfinished-run-"
+STAGING, EARLIER = ".unfinished-run-", "earlier-run-"
 
 
 def check_destination(path: str | os.PathLike[str], force: bool = False) -> None:
@@ -50,14 +50,14 @@ def write_folder(path: str | os.PathLike[str], files: Mapping[str, bytes], force
                 file.flush()
                 os.fsync(file.fileno())  # some file systems report a full disk no sooner
         if folder.exists():
-            _swap(folder, new, staging)
+            _swap(folder, new)
         else:
             folder.parent.mkdir(parents=True, exist_ok=True)
             new.rename(folder)
     return Path(path).expanduser()
 
 
-def _swap(folder: Path, new: Path, old: Path) -> None:
+def _swap(folder: Path, new: Path) -> None:
     """Move the earlier run out and the new one in; if that fails, move everything back."""
     manifest, arriving = folder / MANIFEST, set(os.listdir(new))
     earlier = manifest.read_text("utf-8", "replace").splitlines() if manifest.is_file() else []
@@ -65,7 +65,8 @@ def _swap(folder: Path, new: Path, old: Path) -> None:
     for name in leaving:
         if (folder / name).is_dir():
             raise InputError(f"Cannot save the run: {folder / name} is a folder, not a file.")
-    (old := old / "old").mkdir()
+    # Apart from the staging folder, so that the earlier run outlives even a failure to move back.
+    old = Path(tempfile.mkdtemp(prefix=EARLIER, dir=folder))
     # result.json leaves first and arrives last, so a folder that has one holds a whole run.
     moves = [(folder / name, old / name) for name in sorted(leaving, key=RESULT.__ne__)]
     moves += [(new / name, folder / name) for name in sorted(arriving, key=RESULT.__eq__)]
@@ -78,7 +79,9 @@ def _swap(folder: Path, new: Path, old: Path) -> None:
         for source, target in reversed(begun):
             if not os.path.lexists(source):
                 target.rename(source)
+        old.rmdir()
         raise
+    shutil.rmtree(old, ignore_errors=True)
 
 
 def _folder(path: str | os.PathLike[str]) -> Path:

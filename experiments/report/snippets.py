@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...core.messages import Verdict
 from ...core.training import ADAM_BETAS, ADAM_EPSILON
@@ -39,26 +39,29 @@ def _repeatable(result: Comparison, framework: str, run: Run) -> bool:
 
 def _snippet(result: Comparison, framework: str, run: Run) -> str:
     recipe, n_classes = result.recipe, len(result.data.classes)
-    text = _template().render(
-        vars(recipe),
-        framework=framework,
-        rows=", ".join(rows_arguments(result)),
-        steps=run.steps,
-        k=1 if n_classes == 2 else n_classes,
-        newton=bool(run.notes) or run.backend == "reference",
-        betas=ADAM_BETAS,
-        epsilon=ADAM_EPSILON,
+    text = (
+        _templates()
+        .get_template(f"snippet_{framework}.jinja")
+        .render(
+            vars(recipe),
+            framework=framework,
+            rows=", ".join(rows_arguments(result)),
+            steps=run.steps,
+            k=1 if n_classes == 2 else n_classes,
+            newton=bool(run.notes) or run.backend == "reference",
+            betas=ADAM_BETAS,
+            epsilon=ADAM_EPSILON,
+        )
     )
     return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
 @cache
-def _template() -> Template:
+def _templates() -> Environment:
     # Python, not HTML. All that it is given is numbers, fixed words and literals made by repr().
-    templates = Environment(
+    return Environment(
         loader=PackageLoader(str(__package__), ""),
         undefined=StrictUndefined,
         line_statement_prefix="%",
         keep_trailing_newline=True,
     )
-    return templates.get_template("snippet.jinja")

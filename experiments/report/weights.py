@@ -7,6 +7,7 @@ from ..results import Comparison
 from .document import Cell, Number, Table, number
 
 LARGEST_SHOWN, DISPUTED_SHOWN = 7, 3
+INTERCEPT = "(intercept)"
 
 
 def flat_weights(result: Comparison, *, standardised: bool = False) -> Matrix:
@@ -21,15 +22,16 @@ def flat_weights(result: Comparison, *, standardised: bool = False) -> Matrix:
 def term_name(result: Comparison, position: int) -> str:
     data = result.data
     output, term = divmod(position, len(data.features) + 1)
-    name = data.features[term] if term < len(data.features) else "(intercept)"
+    name = data.features[term] if term < len(data.features) else INTERCEPT
     return f"{data.classes[output]}: {name}" if len(data.classes) > 2 else name
 
 
-def worth_a_look(standardised: Matrix, largest: int, disputed: int) -> Indices:
-    """The columns that are largest in the last row, then those on which the rows differ most."""
+def worth_a_look(standardised: Matrix, n_features: int, largest: int, disputed: int) -> Indices:
+    """The features that weigh most in the last row, then the terms on which the rows differ most."""
+    features = np.flatnonzero(np.arange(standardised.shape[1]) % (n_features + 1) < n_features)
     with np.errstate(all="ignore"):
         weights = np.nan_to_num(standardised, posinf=0)
-        by_size = np.argsort(-np.abs(weights[-1]), kind="stable")[:largest]
+        by_size = features[np.argsort(-np.abs(weights[-1, features]), kind="stable")[:largest]]
         by_dispute = np.argsort(-np.ptp(weights, axis=0), kind="stable")[: largest + disputed]
     return np.append(by_size, by_dispute[~np.isin(by_dispute, by_size)][:disputed])
 
@@ -46,11 +48,24 @@ def weights_table(
             largest, disputed = largest + disputed, 0
         title = f"Of {len(shown):,} weights, the {largest} largest (standardised)"
         title += f" and the {disputed} most disputed" if disputed else ""
-        shown = worth_a_look(flat_weights(result, standardised=True), largest, disputed)
+        standardised = flat_weights(result, standardised=True)
+        shown = worth_a_look(standardised, len(result.data.features), largest, disputed)
+    if result.command == "fit":
+        return _with_odds(result, {term_name(result, at): flat[0, at] for at in shown}, title)
     rows: list[list[Cell]] = [
         [term_name(result, at), *(Number(value, _weight) for value in flat[:, at])] for at in shown
     ]
     return Table("", ["", *(run.backend for run in result.fitted)], rows, title=title)
+
+
+def _with_odds(result: Comparison, weights: dict[str, float], title: str) -> Table:
+    rows: list[list[Cell]] = [[term, Number(weight, "#.5g")] for term, weight in weights.items()]
+    if result.recipe.link == "multinomial":  # whose odds are of one class against another
+        return Table("", ["", "coef"], rows, title=title)
+    with np.errstate(all="ignore"):
+        for row, ratio in zip(rows, np.exp(list(weights.values())), strict=True):
+            row.append("" if str(row[0]).endswith(INTERCEPT) else Number(ratio, "#.5g"))
+    return Table("", ["", "coef", "odds ratio"], rows, title=title)
 
 
 def _weight(value: float) -> str:
