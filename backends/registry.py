@@ -24,6 +24,8 @@ class Spec:
     """`module:Class`, `file.py:Class`, or the class or instance itself."""
     requires: str = ""
     """The module that must be installed."""
+    distribution: str = ""
+    """The package that it comes in, as pip names it."""
     unneeded: tuple[str, ...] = ()
     """Slow optional imports of its framework, which a worker of its own can skip."""
     reusable: bool = True
@@ -35,7 +37,14 @@ class Spec:
 
     @property
     def install_command(self) -> str:
-        return f"pip install {self.requires}"
+        return f"pip install {self.distribution}"
+
+    @property
+    def version(self) -> str | None:
+        from importlib.metadata import distributions
+
+        found = distributions(name=self.distribution) if self.distribution else ()
+        return next((package.version for package in found), None)
 
     def load(self) -> "Backend":
         from .base import Backend
@@ -54,29 +63,34 @@ class Spec:
         return found
 
 
-def _built_in(name: str, source: str, **details: Any) -> Spec:
-    return Spec(name, f"{__package__}.{source}", **details)
+def _built_in(name: str, source: str, distribution: str, **details: Any) -> Spec:
+    return Spec(name, f"{__package__}.{source}", distribution=distribution, **details)
 
 
-REFERENCE = _built_in("reference", "reference:ReferenceBackend")
+REFERENCE = _built_in("reference", "reference:ReferenceBackend", "logitlab")
 BUILT_IN = (
-    _built_in("numpy", "numpy_backend:NumpyBackend"),
-    _built_in("torch", "torch_backend:TorchBackend", requires="torch"),
+    _built_in("numpy", "numpy_backend:NumpyBackend", "numpy"),
+    _built_in("torch", "torch_backend:TorchBackend", "torch", requires="torch"),
     _built_in(
         "tensorflow",
         "tensorflow_backend:TensorFlowBackend",
+        "tensorflow",
         requires="tensorflow",
         unneeded=("keras", "pandas", "scipy"),
     ),
-    _built_in("sklearn", "sklearn_backend:SklearnBackend", unneeded=("pandas",)),
+    _built_in("sklearn", "sklearn_backend:SklearnBackend", "scikit-learn", unneeded=("pandas",)),
 )
 
 
 def plug_ins() -> list[Spec]:
     from importlib.metadata import entry_points
 
-    points = entry_points(group=ENTRY_POINTS)
-    return [Spec(point.name, f"{point.module}:{point.attr}") for point in points]
+    return [
+        Spec(
+            point.name, f"{point.module}:{point.attr}", distribution=getattr(point.dist, "name", "")
+        )
+        for point in entry_points(group=ENTRY_POINTS)
+    ]
 
 
 def find(wanted: Any) -> Spec:

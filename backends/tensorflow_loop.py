@@ -98,7 +98,8 @@ class Loop:
         first, n_legs = counts[0], counts[1]
 
         def step(t: Tensor) -> tuple[Tensor]:
-            rows = _batch_of(data, batches[t - first]) if self._shape.batches else data
+            # Not batches[...]: XLA takes a slice's start for a constant, and compiles for each.
+            rows = _batch_of(data, tf.gather(batches, t - first)) if self._shape.batches else data
             with tf.GradientTape() as tape:
                 objective = self._objective(rows, numbers.l2)
             gradients = tape.gradient(objective, self._trained)
@@ -107,7 +108,7 @@ class Loop:
             return (t + 1,)
 
         def leg(index: Tensor, t: Tensor, history: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            stop = stops[index]
+            stop = tf.gather(stops, index)
             (t,) = tf.while_loop(lambda t: t < stop, step, (t,))
             theta = tf.concat([self._W, self._b], axis=0)
             return index + 1, t, tf.tensor_scatter_nd_update(history, [[index]], [theta])

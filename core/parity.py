@@ -8,7 +8,7 @@ import numpy as np
 
 from .fit import Fit
 from .problem import Problem
-from .training import Training
+from .training import ADAM_EPSILON, Training
 from .truth import TOLERANCES, centred
 
 # Once it has converged, Adam amplifies rounding in any framework.
@@ -43,6 +43,8 @@ def parity_of(problem: Problem, training: Training, fits: Mapping[str, Fit]) -> 
         allowed = TOLERANCES[training.dtype].parity * np.abs(paths).max(axis=(2, 3)).min(axis=0)
     if len(steps) < 2:
         return None
-    parted = steps[~(differences <= allowed + 1e-15)]
+    # Adam divides a gradient of zero, as the intercept's is on balanced classes, by its epsilon.
+    rounding = 1e-15 * (training.lr / ADAM_EPSILON if training.optimizer == "adam" else 1)
+    parted = steps[~(differences <= allowed + rounding)]
     parted_at = int(parted[0]) if len(parted) else None
     return Parity(tuple(followers), int(steps[-1]), float(differences.max()), parted_at)
