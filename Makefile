@@ -21,6 +21,10 @@ types: $(INSTALLED)
 	mkdir -p .venv/types && ln -sfn $(CURDIR) .venv/types/logitlab
 	cd .venv/types && $(BIN)/mypy --config-file logitlab/pyproject.toml -p logitlab
 
+# make results TESTSET=path/to/testSet.txt
+results: $(INSTALLED)
+	$(BIN)/logitlab reproduce --data "$(TESTSET)" --out results/tutorials --force
+
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[all,dev]"

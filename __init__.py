@@ -24,6 +24,7 @@ _HOMES = {
     "explain": "experiments.explain",
     "fit": "experiments.fit",
     "load": "experiments.report.saved",
+    "reproduce": "experiments.reproduce.run",
 }
 __all__ = list(_HOMES)
 

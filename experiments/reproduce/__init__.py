@@ -1,1 +1,1 @@
-"""The two tutorials, rerun and checked against what they published."""
+"""Two tutorials, rerun through the same backends and the same judge as `compare`."""
