@@ -1,6 +1,7 @@
 """How well weights predict. Rows count by their sample weights, never by class weights."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,10 @@ class Metrics:
     """A row per true class, a column per predicted class."""
 
 
-def evaluate(rows: RowSource, link: Link, theta: Theta) -> Metrics:
+def evaluate(
+    rows: RowSource, link: Link, theta: Theta, auc: Callable[..., float | None] | None = None
+) -> Metrics:
+    """`auc` stands in for the exact one, which brings every row's scores into this process."""
     confusion, log_loss, brier, squared_weights = rows.sum(_sums, link, theta)
     total, per_class = float(confusion.sum()), confusion.sum(axis=1)
     accuracy = float(confusion.trace()) / total
@@ -37,7 +41,7 @@ def evaluate(rows: RowSource, link: Link, theta: Theta) -> Metrics:
         accuracy_interval=wilson_interval(accuracy, total**2 / squared_weights),
         balanced_accuracy=float((confusion.diagonal()[present] / per_class[present]).mean()),
         log_loss=log_loss / total,
-        auc=_mean_auc(rows, link, theta, present),
+        auc=(auc or _mean_auc)(rows, link, theta, present),
         brier=brier / total,
         confusion=[[int(n) if n.is_integer() else n for n in row] for row in confusion.tolist()],
     )

@@ -35,6 +35,10 @@ class Trial:
     """None where there is no optimum."""
     plan: Plan
 
+    # The two steps that differ for rows on a cluster.
+    pose = staticmethod(pose)
+    evaluate = staticmethod(evaluate)
+
     @classmethod
     def of(
         cls,
@@ -44,7 +48,7 @@ class Trial:
         training: TrainingOptions,
         seed: int,
     ) -> Self:
-        posed = pose(split.train, class_values, objective)
+        posed = cls.pose(split.train, class_values, objective)
         problem = posed.problem
         examination = examine(problem, split.features, split.classes, split.encoding.sources)
         truth = None
@@ -101,7 +105,7 @@ class Trial:
             theta = self.in_file_units(fit.theta)
             distance = truth.distance(fit.theta) if truth else None
             metrics = {
-                part: evaluate(rows, problem.link, theta) if rows is not None else None
+                part: self.evaluate(rows, problem.link, theta) if rows is not None else None
                 for part, rows in (("train", self.split.train), ("test", self.split.test))
                 if np.isfinite(curve.objective[-1])
             }

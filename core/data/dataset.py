@@ -72,7 +72,11 @@ class Dataset:
 
 def load(source: Any, y: Any = None, options: DataOptions = _DEFAULTS) -> Dataset:
     """Read a file, a built-in set by its name, an array, a sparse matrix or a data frame."""
-    records = read_training(source, y, options).usable(options.missing)
+    return dataset_of(read_training(source, y, options).usable(options.missing), options)
+
+
+def dataset_of(records: Records, options: DataOptions) -> Dataset:
+    """Settle the classes of rows that all have a label."""
     require_weights(records.weights)
     labels, target = records.labels, records.schema.reading.target or "y"
     assert labels is not None
