@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...core.data.dataset import Dataset
 from ...core.data.split import Split, split_at
 from ...core.metrics import evaluate
 from ...core.posing import pose
+from ...core.rows import Rows
 from ...core.solver import solve
 from ...core.statistics.separation import separation
 from .options import CvSettings
@@ -28,13 +30,12 @@ def choose_penalty(dataset: Dataset, rows: Indices, settings: CvSettings) -> int
         split_at(dataset, rows[train], rows[test])
         for train, test in folds(strata, count, 1, settings.split.seed, stratify=True)
     )
-    losses = [list(_losses(dataset, split, settings)) for split in inner if is_tested(split)]
+    losses = [list(_losses(dataset, split, settings)) for split in inner if has_weight(split.test)]
     return int(np.argmin(np.mean(losses, axis=0))) if losses else 0
 
 
-def is_tested(split: Split) -> bool:
-    test = split.test
-    return test is not None and (test.weights is None or bool(test.weights.any()))
+def has_weight(rows: Rows | None) -> TypeGuard[Rows]:
+    return rows is not None and bool(len(rows.y) if rows.weights is None else rows.weights.any())
 
 
 def _losses(dataset: Dataset, split: Split, settings: CvSettings) -> Iterator[float]:

@@ -40,6 +40,8 @@ class CvSplitOptions(Options):
     """Keep the classes' shares equal in the training and test rows."""
 
     def validate(self) -> None:
+        if self.test_size is None or self.seed is None:
+            raise InputError("test_size and seed take numbers, not None.")
         require_number("test_size", self.test_size, 0, 1, ends="()")
         require_count("seed", self.seed, 0, 2**32)
         require_count("folds", self.folds, 2)

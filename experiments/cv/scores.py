@@ -1,11 +1,12 @@
 """All that is kept of one split. It is plain data, so that it can be sent, saved and resumed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ...core.arrays import Matrix
+from ...core.arrays import Matrix, Vector
 from ...core.messages import Cause, Finding, Verdict
 
 METRICS = ("accuracy", "balanced_accuracy", "log_loss", "auc", "brier")
+ROW_MEANS = ("accuracy", "log_loss", "brier")
 
 
 @dataclass(frozen=True)
@@ -14,9 +15,11 @@ class Score:
 
     verdict: Verdict
     causes: tuple[Cause, ...]
-    steps: int | None
-    test: dict[str, float]
+    steps: int | None = None
+    test: dict[str, float] = field(default_factory=dict)
     """Those of `METRICS` that exist for this fit and these test rows."""
+    by_class: dict[str, Vector] = field(default_factory=dict)
+    """Each of `ROW_MEANS` on each class's test rows; NaN where it has none."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ While the workers train one trial, this process judges the one before and prepar
 
 import math
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
@@ -15,13 +16,17 @@ from ...core.data.dataset import Dataset
 from ...core.fit import Fit
 from ...core.judge import judge
 from ...core.metrics import evaluate
+from ...core.rows import Rows
 from ..runner import Outcome, Runner
 from ..trial import Trial
 from .crew import Crew
-from .nested import choose_penalty, is_tested
+from .nested import choose_penalty, has_weight
 from .options import CvSettings
-from .scores import METRICS, Score, SplitScores
+from .scores import METRICS, ROW_MEANS, Score, SplitScores
 from .splits import splits
+
+# A fit that has diverged past this has no score: its variance would overflow.
+LARGEST_LOSS = 1e100
 
 Trained: TypeAlias = tuple[Trial, dict[str, Outcome]]
 
@@ -67,7 +72,9 @@ def _split_scores(
 ) -> SplitScores:
     scores, weights, findings = [], [], {}
     for trial, outcomes in trained:
-        scores.append({name: _score(trial, outcome) for name, outcome in outcomes.items()})
+        test, labels = trial.split.test, range(len(dataset.classes))
+        classes = [] if test is None else [test[test.y == label] for label in labels]
+        scores.append({name: _score(trial, outcome, classes) for name, outcome in outcomes.items()})
         optimum = trial.truth.solution.theta if trial.truth else None
         weights.append(None if optimum is None else trial.in_file_units(optimum))
         findings |= {f.code: f for f in (*trial.split.findings, *trial.examination.findings)}
@@ -87,20 +94,30 @@ def _split_scores(
     )
 
 
-def _score(trial: Trial, outcome: Outcome) -> Score:
+def _score(trial: Trial, outcome: Outcome, classes: Sequence[Rows]) -> Score:
     if not isinstance(outcome, Fit):
-        return Score(outcome.verdict, outcome.causes, None, {})
-    problem, split, test = trial.posed.problem, trial.split, {}
+        return Score(outcome.verdict, outcome.causes)
+    problem, test = trial.posed.problem, trial.split.test
     with np.errstate(all="ignore"):  # diverged weights overflow everything
         # The judge looks at the objective only at the start and the end.
         ends = Fit(outcome.steps[[0, -1]], outcome.path[[0, -1]], outcome.seconds[[0, -1]])
         judgement = judge(problem, trial.truth, trial.plan, outcome, curve_of(trial.posed, ends))
+        score = Score(judgement.verdict, judgement.causes, int(outcome.steps[-1]))
         theta = trial.in_file_units(outcome.theta)
-        if split.test is not None and is_tested(split) and np.isfinite(theta).all():
-            metrics = vars(evaluate(split.test, problem.link, theta))
-            test = {
-                name: value
-                for name in METRICS
-                if (value := metrics[name]) is not None and math.isfinite(value)
-            }
-    return Score(judgement.verdict, judgement.causes, int(outcome.steps[-1]), test)
+        if not has_weight(test) or not np.isfinite(theta).all():
+            return score
+        whole = vars(evaluate(test, problem.link, theta))
+        if not whole["log_loss"] < LARGEST_LOSS:
+            return score
+        parts = [
+            evaluate(rows, problem.link, theta) if has_weight(rows) else None for rows in classes
+        ]
+    return replace(
+        score,
+        test={
+            name: whole[name]
+            for name in METRICS
+            if whole[name] is not None and math.isfinite(whole[name])
+        },
+        by_class={name: np.array([getattr(p, name, np.nan) for p in parts]) for name in ROW_MEANS},
+    )

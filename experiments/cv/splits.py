@@ -1,5 +1,6 @@
 """Which rows train and which test, in each split."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -41,6 +42,12 @@ def folds(
 
 def require_room(dataset: Dataset, options: CvSplitOptions) -> None:
     largest = int(np.bincount(dataset.strata).max())
+    if dataset.n_rows <= len(dataset.classes):
+        raise InputError("Each class has one row, which training needs: none is left to test on.")
+    if not options.folds and math.ceil(options.test_size * dataset.n_rows) >= dataset.n_rows:
+        raise InputError(
+            f"--test-size {options.test_size:g} leaves none of the {dataset.n_rows:,} rows to train on."
+        )
     if (options.folds or 0) > dataset.n_rows:
         raise InputError(f"--folds {options.folds} is more than the {dataset.n_rows:,} rows.")
     if options.stratify and (options.folds or 0) > largest:

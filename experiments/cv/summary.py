@@ -15,7 +15,7 @@ from .options import CvSettings
 from .result import BackendSummary, CrossValidation, Data, Difference, FitRecord, Penalty
 from .scores import METRICS, Score, SplitScores
 from .stability import Stability
-from .wording import statement
+from .wording import statement, untested_class
 
 COMPARED = ("accuracy", "log_loss")
 LEVEL = 0.05
@@ -26,7 +26,10 @@ NEGLIGIBLE = 1e-4
 def summarise(
     dataset: Dataset, settings: CvSettings, splits: Sequence[SplitScores]
 ) -> CrossValidation:
-    overlap = Overlap(*np.mean([(s.rows_train, s.rows_test) for s in splits], axis=0).tolist())
+    rows_train, rows_test = np.mean([(s.rows_train, s.rows_test) for s in splits], axis=0).tolist()
+    totals = np.bincount(dataset.labels, dataset.weights, len(dataset.classes))
+    shares = totals / totals.sum() if settings.split.stratify else None
+    overlap = Overlap(rows_train, rows_test, shares)
     penalties = [C if math.isfinite(C) else None for C in settings.objective.penalties]
     names = list(splits[0].scores[0])
     nested = {name: [split.scores[split.chosen][name] for split in splits] for name in names}
@@ -55,7 +58,7 @@ def summarise(
             dataset.fingerprint,
         ),
         statement=statement(settings, overlap, len(dataset.classes)),
-        findings=_findings(splits),
+        findings=_findings(dataset, splits),
         splits=len(splits),
         runs={name: _run(name, splits, _estimates(overlap, nested[name])) for name in names},
         differences=_differences(overlap, nested),
@@ -73,8 +76,12 @@ def summarise(
 
 
 def _estimates(overlap: Overlap, scores: Sequence[Score]) -> dict[str, Estimate]:
-    values = {name: [s.test[name] for s in scores if name in s.test] for name in METRICS}
-    return {name: overlap.metric(name, own) for name, own in values.items() if len(own) > 1}
+    estimates = {}
+    for name in METRICS:
+        if len(values := [s.test[name] for s in scores if name in s.test]) > 1:
+            by_class = [s.by_class[name] for s in scores if name in s.by_class]
+            estimates[name] = overlap.metric(name, values, by_class)
+    return estimates
 
 
 def _rank(point: Penalty) -> tuple[int, float]:
@@ -104,7 +111,8 @@ def _differences(overlap: Overlap, scores: dict[str, list[Score]]) -> tuple[Diff
             ]
             if len(pairs) > 1:
                 gaps = [one.test[metric] - other.test[metric] for one, other in pairs]
-                estimate, p = overlap.difference(gaps)
+                by_class = [one.by_class[metric] - other.by_class[metric] for one, other in pairs]
+                estimate, p = overlap.difference(gaps, by_class)
                 same_model = all(s.verdict == Verdict.OPTIMAL for pair in pairs for s in pair)
                 matters = not same_model and abs(estimate.mean) > NEGLIGIBLE
                 found.append(Difference(first, second, metric, estimate, p, matters))
@@ -114,11 +122,13 @@ def _differences(overlap: Overlap, scores: dict[str, list[Score]]) -> tuple[Diff
     )
 
 
-def _findings(splits: Sequence[SplitScores]) -> tuple[Finding, ...]:
+def _findings(dataset: Dataset, splits: Sequence[SplitScores]) -> tuple[Finding, ...]:
     by_code: dict[str, list[Finding]] = {}
     for finding in (finding for split in splits for finding in split.findings):
         by_code.setdefault(finding.code, []).append(finding)
+    messages = {code: alike[0].message for code, alike in by_code.items()}
+    messages["rare_class"] = untested_class(dataset)  # one split's own advice is for `compare`
     return tuple(
-        Finding(code, f"In {len(alike):,} of {len(splits):,} splits: {alike[0].message}")
+        Finding(code, f"In {len(alike):,} of {len(splits):,} splits: {messages[code]}")
         for code, alike in by_code.items()
     )

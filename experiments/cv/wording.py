@@ -1,5 +1,10 @@
 """A cross-validation's job and its answer, in words."""
 
+import numpy as np
+
+from ...core.data.dataset import Dataset
+from ...core.data.wording import counted
+from ...core.messages import Verdict
 from ...core.planning import NAMES
 from ..conclusion import listed
 from ..results import Statement
@@ -55,13 +60,22 @@ def statement(settings: CvSettings, overlap: Overlap, n_classes: int) -> Stateme
     )
 
 
+def untested_class(dataset: Dataset) -> str:
+    counts = np.bincount(dataset.labels)
+    rarest = f"{dataset.classes[counts.argmin()]!r}, has {counted(int(counts.min()), 'row')}"
+    return (
+        f"A class is too rare for both the training and the test rows (the rarest, {rarest}), so "
+        "those scores say little or nothing about it. Test on more rows at a time, or merge classes."
+    )
+
+
 def conclusion(result: CrossValidation) -> str:
     return " ".join(filter(None, [_score(result), _differences(result), _verdicts(result)]))
 
 
 def _score(result: CrossValidation) -> str:
     if (accuracy := result.runs["reference"].metrics.get("accuracy")) is None:
-        return "Too few splits have an optimum to give a score."
+        return "Too few splits have a score at the optimum."
     lead = "At the optimum"
     if len(result.curve) > 1:
         lead = f"The best C is {penalty_name(result.best_C)}. With C chosen inside each split"
@@ -95,5 +109,10 @@ def _verdicts(result: CrossValidation) -> str:
     fits, optimal = sum(run.fits for run in runs), sum(run.optimal for run in runs)
     if fits == optimal:
         return f"All {fits:,} fits are optimal."
+    if fits - optimal == sum(run.verdicts.get(Verdict.NO_OPTIMUM, 0) for run in runs):
+        return (
+            f"{fits - optimal:,} of {fits:,} fits have no optimum: their rows are separable and "
+            "there is no penalty."
+        )
     short = listed([run.backend for run in runs if run.optimal < run.fits])
     return f"{fits - optimal:,} of {fits:,} fits are not optimal ({short})."
