@@ -1,6 +1,5 @@
 """A comparison, described once for the terminal, the page and the CSV files."""
 
-import math
 from bisect import bisect_right
 from collections.abc import Sequence
 
@@ -21,7 +20,7 @@ from .report.document import (
     Sheet,
     Status,
     Table,
-    number,
+    roughly,
 )
 from .report.weights import weights_table
 from .results import Comparison, Run
@@ -155,18 +154,12 @@ def _summary(result: Comparison) -> Table:
     headers += ["steps", "seconds", "gap", "train", *["test", "95% interval"] * tested]
     for row, run in zip(rows, result.runs.values(), strict=True):
         train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
-        row += [Number(run.steps, ","), Number(run.seconds, ".3f"), _gap(run.gap)]
+        row += [Number(run.steps, ","), Number(run.seconds, ".3f"), roughly(run.gap)]
         row += [Number(scores and scores.accuracy, ".3f") for scores in (train, test)[: 1 + tested]]
         if tested:
             row.append("–".join(f"{end:.3f}" for end in test.accuracy_interval) if test else "–")
     parts = "training and test" if tested else "training"
     return Table("", headers, rows, left=2, title=f"Verdicts, and accuracy on the {parts} rows")
-
-
-def _gap(gap: float | None) -> str:
-    if gap is None or not math.isfinite(gap):
-        return number(None)
-    return format(gap, ".2g" if gap == 0 or 0.01 <= gap < 99 else ".0e")
 
 
 def _losses(result: Comparison) -> Table | None:

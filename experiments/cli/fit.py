@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -27,5 +26,5 @@ def fit(
     saving.prepare(out, force)
     with shell.progress() as show:
         result = run_fit(data, None, reading, model, show)
-    saving.deliver(replace(result, source=data), as_json=json, out=out, force=force)
+    saving.deliver(result, as_json=json, out=out, force=force)
     return int(check and not result.agree)

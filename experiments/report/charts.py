@@ -53,7 +53,7 @@ def by_name(names: Iterable[str], *, lines: bool = True) -> tuple[dict[str, Any]
         encodings["strokeWidth"] = alt.StrokeWidth("name:O", scale=scale("width"), legend=legend)
     else:
         # Nested, as the lines are: dots that coincide make rings.
-        areas = [(5 + 3.2 * rank) ** 2 for rank in range(len(style))][::-1]
+        areas = [(5 + 4.4 * rank) ** 2 for rank in range(len(style))][::-1]
         sizes = alt.Scale(type="ordinal", domain=list(style), range=areas if areas[1:] else [70])
         encodings["size"] = alt.Size("name:O", scale=sizes, legend=legend)
     return encodings, chosen
@@ -75,7 +75,7 @@ def line_chart(
     A scale is linear, log, or symlog (log, with room for 0). Points that cannot be drawn are left
     out, and long lines are thinned. The titles must be logitlab's own words.
     """
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"name": name, "x": float(f"{x:.7g}"), "y": float(f"{y:.10g}"), "order": order}
         for name, line in series.items()
         for order, (x, y) in enumerate(_drawable(line, x_scale, y_scale))
@@ -101,9 +101,11 @@ def line_chart(
         targets.add_params(hover),
     ]
     if dots:
-        # A fill of their own keeps the dots out of the lines' legend.
-        fill = alt.Fill("name:N", scale=encodings["color"]["scale"], legend=None)
-        layers.insert(1, base.mark_circle(size=36).encode(fill=fill, opacity=encodings["opacity"]))
+        # Coloured without a scale, which keeps the dots out of the lines' legend.
+        colours = styles(series)
+        marks = base.properties(data=data(r | {"ink": colours[r["name"]].colour} for r in rows))
+        shared = {"fill": alt.Fill("ink:N", scale=None), "opacity": encodings["opacity"]}
+        layers.insert(1, marks.mark_circle(size=36).encode(**shared))
     if diagonal:
         guide = alt.Chart(data({"x": end, "y": end} for end in (0, 1)))
         layers.insert(0, guide.mark_line(color=GUIDE, size=1).encode(x="x:Q", y="y:Q"))

@@ -88,7 +88,8 @@ def predictions(result: Comparison) -> list[Block]:
         scored = (
             f"On a sample of {evidence.sample:,} of {rows}" if evidence.sample else f"On {rows}"
         )
-        shared = " Optimal runs share the reference's." * (len(result.fitted) > len(evidence.roc))
+        optimal = sum(run.verdict == Verdict.OPTIMAL for run in result.fitted)
+        shared = " Optimal runs share the reference's." * (optimal > 1)
         each = ", each class against the rest, averaged" * several
         whose = "the predicted class" if several else f"class {result.data.classes[1]}"
         calibration = f"The probability of {whose}, in bins with equal shares of the rows."
@@ -166,7 +167,7 @@ def repeating(result: Comparison) -> list[Block | None]:
         ("Seed", str(result.recipe.seed)),
         ("Fingerprint", f"{result.data.fingerprint} (SHA-256 of the data as they were read)"),
     ]
-    note = "Each of these scripts ends with that run's weights in coef and intercept."
+    note = "A script ends with its run's weights in coef and intercept."
     return [
         Code(command, "The command") if command else Code(python_call(result), "The call"),
         Paragraph(note, "The same weights in your own code") if code else None,

@@ -14,6 +14,7 @@ from ..inference_view import by_class
 from ..results import Comparison
 from .boundaries import boundary_chart
 from .charts import HEIGHT, by_name, data, line_chart, scaled
+from .document import roughly
 from .evidence import Evidence, Scatter
 from .theme import GUIDE, INK, styles
 from .weights import flat_weights, term_name, worth_a_look
@@ -23,21 +24,17 @@ ROUNDING = 1e-16
 
 
 def objective(curves: Mapping[str, Curve]) -> Any:
-    return _losses({name: (c.step, c.objective) for name, c in curves.items()}, "objective")
+    """On a log axis if one run would flatten the others."""
+    series = {name: (curve.step, curve.objective) for name, curve in curves.items()}
+    values = [value for _, line in series.values() for value in line if 0 < value < math.inf]
+    y_scale = "log" if values and max(values) > 100 * min(values) else "linear"
+    return line_chart(series, "step", "objective", x_scale="symlog", y_scale=y_scale)
 
 
 def class_loss(curves: Mapping[str, Curve], label: int) -> Any:
     series = {name: (c.step, c.class_loss[label]) for name, c in curves.items() if c.class_loss}
-    return _losses(series, "mean loss").properties(height=180)
-
-
-def _losses(series: Mapping[str, tuple[list[int], list[float]]], title: str) -> Any:
-    """On a log axis if one run would flatten the others."""
-    values = [value for _, line in series.values() for value in line if 0 < value < math.inf]
-    spread = bool(values) and max(values) > 100 * min(values)
-    return line_chart(
-        series, "step", title, x_scale="symlog", y_scale="log" if spread else "linear"
-    )
+    chart = line_chart(series, "step", "mean loss", x_scale="symlog", y_scale="log")
+    return chart.properties(height=180)
 
 
 def accuracy(curves: Mapping[str, Curve]) -> Any:
@@ -92,7 +89,7 @@ def weights(result: Comparison) -> Any:
 
 def distance(distances: Mapping[str, float]) -> Any:
     rows = [
-        {"term": name, "x": min(max(value, ROUNDING), 1e300), "text": f"{value:.0e}"}
+        {"term": name, "x": min(max(value, ROUNDING), 1e300), "text": roughly(value)}
         if math.isfinite(value)
         else {"term": name, "x": 1.0, "text": "not finite"}
         for name, value in distances.items()
@@ -196,4 +193,4 @@ def _rule(at: float) -> Any:
 
 
 def _height(n_terms: int) -> int:
-    return max(22 * n_terms, 110)
+    return max(26 * n_terms, 110)

@@ -158,6 +158,13 @@ def number(value: float | None, form: str = ".4g") -> str:
     return f"{value:.2e}" if huge else format(value + 0, form).removesuffix(".")
 
 
+def roughly(value: float | None) -> str:
+    """For an error, whose order of magnitude is what matters."""
+    if value is None or not math.isfinite(value):
+        return number(None)
+    return format(value, ".2g" if value == 0 or 0.01 <= value < 99 else ".0e")
+
+
 def printable(content: str) -> str:
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], content)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import safely_cast_index_arrays
 
 from ...core.arrays import Indices, Vector
 from ...core.data.dataset import load
@@ -22,5 +23,8 @@ def training_rows(data: Any = "iris", y: Any = None, **options: Any) -> tuple[An
     rows = holdout(load(data, y, reading), splitting).train
     if rows.weights is not None:
         rows = rows[rows.weights > 0]
-    X = rows.X.matrix if isinstance(rows.X, Sparse) else rows.X
+    X: Any = rows.X
+    if isinstance(X, Sparse):  # scikit-learn's saga takes only 32-bit indices
+        X = X.matrix.copy()
+        X.indices, X.indptr = safely_cast_index_arrays(X, np.int32)
     return X, rows.y, rows.weighted(np.ones(len(rows.y)))

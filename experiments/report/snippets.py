@@ -2,8 +2,9 @@
 
 import re
 from functools import cache
+from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from ...core.messages import Verdict
 from ...core.training import ADAM_BETAS, ADAM_EPSILON
@@ -32,7 +33,9 @@ def _has_one_optimum(result: Comparison) -> bool:
 
 def _repeatable(result: Comparison, framework: str, run: Run) -> bool:
     """Rounding steers a diverging run, and a line search: for those only the optimum repeats."""
-    if framework == "sklearn" or result.recipe.optimizer == "lbfgs":
+    # A script gives all classes the same number of steps; a tolerance stops each at its own.
+    uneven = result.recipe.link == "ovr" and result.settings.get("tol") is not None
+    if framework == "sklearn" or result.recipe.optimizer == "lbfgs" or uneven:
         return run.verdict == Verdict.OPTIMAL
     return run.verdict != Verdict.DIVERGED
 
@@ -56,11 +59,16 @@ def _snippet(result: Comparison, framework: str, run: Run) -> str:
     return re.sub(r"\n{3,}", "\n\n", text).strip()
 
 
+def _source(name: str) -> str:
+    """Jinja would swallow an empty line that follows a statement."""
+    return (files(__package__) / name).read_text("utf-8").replace("\n\n", "\n{{ '' }}\n")
+
+
 @cache
 def _templates() -> Environment:
     # Python, not HTML. All that it is given is numbers, fixed words and literals made by repr().
     return Environment(
-        loader=PackageLoader(str(__package__), ""),
+        loader=FunctionLoader(_source),
         undefined=StrictUndefined,
         line_statement_prefix="%",
         keep_trailing_newline=True,

@@ -27,7 +27,7 @@ def term_name(result: Comparison, position: int) -> str:
 
 
 def worth_a_look(standardised: Matrix, n_features: int, largest: int, disputed: int) -> Indices:
-    """The features that weigh most in the last row, then the terms on which the rows differ most."""
+    """The features that weigh most in the last row, then the terms most in dispute."""
     features = np.flatnonzero(np.arange(standardised.shape[1]) % (n_features + 1) < n_features)
     with np.errstate(all="ignore"):
         weights = np.nan_to_num(standardised, posinf=0)
