@@ -44,13 +44,15 @@ def from_array(source: Any, name: str = "X") -> Records:
 
 def _dense(source: Any) -> Features:
     try:
-        values = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
+        if np.ma.isMaskedArray(source):
+            source = source.astype(np.float64).filled(np.nan)
+        values = np.asarray(source.detach().cpu() if hasattr(source, "cpu") else source)
         if values.dtype.kind in "cmM":
             raise TypeError(f"it holds {values.dtype}")
         values = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
-            f"Cannot read X as a table of numbers ({error}). For text columns, pass a data frame."
+            f"Cannot read X as a table of numbers ({error}). Pass a data frame, or a file's path."
         ) from error
     if values.ndim != 2:
         raise InputError(

@@ -13,9 +13,9 @@ from ..options import as_names
 from .columns import FEW, Column, Distinct
 from .numbers import Readings, marks_in, readings
 from .options import DataOptions
-from .spelling import DATE, ISO_DATE, MISSING, MISSING_NUMBER, PADDED_CODE
+from .spelling import ANSWERS, DATE, ISO_DATE, MISSING, MISSING_NUMBER, PADDED_CODE
 from .table import Table
-from .wording import counted, listed
+from .wording import counted, folded, listed
 
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?[\d.]+|\d+ ?(\+|more|or more)")
 _NANOSECONDS_A_DAY = 86_400e9
@@ -39,9 +39,15 @@ class Cells:
             column = Column(name, "other", np.zeros(len(series)), fault=fault)
         else:
             want = "text" if dtype in (pl.Categorical, pl.Enum) and want == "guess" else want
-            words = series.cast(pl.String).str.strip_chars()
+            words = series if dtype == pl.String else series.cast(pl.String).str.strip_chars()
             column = self._plain(words) or self._from_words(words, want)
         return column.as_category() if want == "text" else column
+
+    def head(self, n_rows: int) -> "Cells | None":
+        """The first rows, if there are more than that."""
+        if self.table.frame.height <= n_rows:
+            return None
+        return Cells(self.table.of_rows(np.arange(self.table.frame.height) < n_rows), self.options)
 
     @cached_property
     def _extra_gaps(self) -> set[str]:
@@ -85,11 +91,17 @@ class Cells:
         name, cells = words.name, distinct.cells
         lower = cells.str.to_lowercase()
         gap = lower.is_in(list(MISSING | self._extra_gaps)).to_numpy()
+        filled = ~gap & ~lower.is_in(list(MISSING_NUMBER)).to_numpy()
+        if filled.sum() <= 2 * FEW:
+            answers = [ANSWERS.get(folded(cell)) for cell in cells.filter(filled)]
+            if want == "number" and None not in answers:
+                values = np.full(len(cells), np.nan)
+                values[filled] = [answer == "yes" for answer in answers]
+                return self._numbers(name, distinct.spread(values))
+            if set(answers) == {"no", "yes"} and distinct.matching("[a-zA-Z]")[filled].any():
+                return distinct.as_text(gap | (~filled & ~distinct.matching("[a-zA-Z]")))
         if want != "number" and not distinct.matching("[0-9]").any():
             return distinct.as_text(gap)
-        filled = ~gap & ~lower.is_in(list(MISSING_NUMBER)).to_numpy()
-        if lower.filter(filled).is_in(["true", "false"]).all():
-            return self._numbers(name, distinct.spread(np.where(filled, lower == "true", np.nan)))
         if want != "text" and distinct.share(distinct.matching(DATE), filled) > 0.9:
             return _dates(distinct, filled)
         if want != "number" and _padded(cells.filter(filled)):
@@ -101,8 +113,12 @@ class Cells:
             return distinct.as_text(~filled) if column.fault and want == "text" else column
         text = distinct.as_text(gap)
         kind = "number" if want == "number" else _kind_of_mixture(distinct, stray, filled)
-        if want == "text" or kind == "text":
+        if want == "text":
             return text
+        if kind == "text":
+            mostly_numbers = distinct.share(stray, filled) < 0.5
+            remark = ("as categories, since words stand among the numbers",) * mostly_numbers
+            return replace(text, remarks=text.remarks + remark)
         fault = distinct.blame(
             stray,
             f"is not a number, in a column of numbers "
@@ -157,9 +173,11 @@ def _kind_of_mixture(distinct: Distinct, words: Any, filled: Any) -> str:
     """Levels such as 0, 1, 2, 3+ ("text"); ticket codes ("mixed"); or numbers with stray words."""
     share = distinct.share(words, filled)
     rare = share <= 0.05 or (share < 0.5 and distinct.counts[words].sum() == 1)
-    if (filled & ~words).sum() <= FEW:
-        open_ended = all(map(_OPEN_ENDED.fullmatch, distinct.cells.filter(words)))
-        return "number" if rare and not open_ended else "text"
+    n_numbers = (filled & ~words).sum()
+    if n_numbers <= 3 * FEW and all(map(_OPEN_ENDED.fullmatch, distinct.cells.filter(words))):
+        return "number" if n_numbers > FEW and distinct.matching("[.,]").any() else "text"
+    if n_numbers <= FEW:
+        return "number" if rare else "text"
     if rare or words.sum() <= FEW:
         return "number"
     return "mixed" if share < 0.5 else "text"

@@ -12,6 +12,7 @@ import polars as pl
 from ..arrays import Indices, Vector
 from ..errors import InputError
 from .limits import MAX_LEVELS
+from .spelling import ANSWERS
 from .table import Table
 from .wording import folded, shown, squeezed
 
@@ -90,9 +91,17 @@ class Distinct:
         genotypes = merged == 1 and all(len(word) <= 2 for word in counts)
         if genotypes or (merged > FEW and all(len(word) == 1 for word in counts)):
             keys = {word: word for word in counts}
+        elif {ANSWERS.get(key) for key in keys.values()} == {"no", "yes"}:
+            keys = {word: ANSWERS[key] for word, key in keys.items()}
         commonest = {keys[word]: word for word in sorted(counts, key=lambda w: (counts[w], w))}
         levels = sorted(commonest.values(), key=lambda level: (level.casefold(), level))
+        if commonest.keys() == {"no", "yes"}:
+            levels = [commonest["no"], commonest["yes"]]
         codes = {keys[level]: code for code, level in enumerate(levels)}
         places[~gap] = [codes[keys[word]] for word in words]
-        remarks = ("without regard to letter case",) if len(levels) < len(counts) else ()
+        remarks = tuple(
+            f"with spellings such as {word!r} and {commonest[keys[word]]!r} as one level"
+            for word in counts
+            if word != commonest[keys[word]]
+        )[:1]
         return Column(self.name, "text", self.spread(places), tuple(levels), remarks=remarks)

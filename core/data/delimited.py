@@ -31,24 +31,32 @@ _GAPS = ["NA", "?", " ", "N/A", "NULL"]
 def read_delimited(text: bytes, name: str, options: DataOptions, known: Collection[str]) -> Table:
     """`text` is UTF-8."""
     delimiter = find_delimiter(list(islice(_lines(text), SAMPLE_ROWS)), options.delimiter)
-    sample = list(islice(_rows(text, name, delimiter, 1), SAMPLE_ROWS))
-    sample = [Row(row.line, [cell.strip() for cell in row.cells]) for row in sample]
+    sample = []
+    for row in islice(_rows(text, name, delimiter, 1), SAMPLE_ROWS):
+        require_size(name, 1, len(row.cells))
+        sample.append(Row(row.line, [cell.strip() for cell in row.cells]))
+    if _wrapped(sample, text):
+        text = re.sub(rb'(?m)^"|"\r?$', b"", text).replace(b'""', b'"')
+        return read_delimited(text, name, options, known)
     if delimiter == " ":
         sample = [_hash_joined(row) for row in sample]
     layout = find_layout(name, sample, options.header, known)
     header, width = _header_and_width(layout)
     # A line takes at least a byte for each cell, so only a large file needs its lines counted.
     require_size(name, text.count(b"\n") if len(text) > 10**9 else 1, width)
-    types, comma = _types(layout.body, width, delimiter, options.decimal)
-    frame = _regular(text, delimiter, layout.body[0].line, types, comma) if types else None
+    types, mark = _types(layout.body, width, delimiter, options.decimal)
+    first_line = layout.body[0].line
+    frame = _regular(text, delimiter, first_line, types, mark) if types else None
     short: dict[int, int] = {}
+    notes = layout.notes
     if frame is None:
-        frame, lines, short = _irregular(text, name, delimiter, layout.body[0].line, width)
+        frame, lines, short, comments = _irregular(text, name, delimiter, first_line, width)
+        notes += (f"Skipped {counted(comments, 'comment')} among the data.",) if comments else ()
     else:
-        lines = np.arange(frame.height) + layout.body[0].line
+        lines = np.arange(frame.height) + first_line
     form = f"{DELIMITERS.get(delimiter, repr(delimiter))}-separated text"
-    table = Table(name, frame, lines, "text", form, delimiter=delimiter, notes=layout.notes)
-    table = tidied(replace(table, typed_mark="comma" if comma else "point"), header)
+    table = Table(name, frame, lines, "text", form, delimiter=delimiter, notes=notes)
+    table = tidied(replace(table, typed_mark=mark), header)
     for line in np.intersect1d(table.lines, list(short)) if short else ():
         if short[line] < table.frame.width:
             raise _ragged(name, line, short[line], table.frame.width)
@@ -86,6 +94,14 @@ def _rows(text: bytes, name: str, delimiter: str, first_line: int) -> Iterator[R
         ) from error
 
 
+def _wrapped(sample: list[Row], text: bytes) -> bool:
+    """Whole lines in quotes, as a spreadsheet saves a file that it opened as a single column."""
+    cells = [row.cells[0] for row in sample if len(row.cells) == 1]
+    if not text.startswith(b'"') or len(cells) < max(len(sample), 2) or is_number(cells[0]):
+        return False
+    return any(all(mark in cell for cell in cells) for mark in ",;\t")
+
+
 def _hash_joined(row: Row) -> Row:
     """Between spaces, the mark of a comment is not a cell of its own."""
     first, *rest = row.cells
@@ -112,12 +128,12 @@ def _header_and_width(layout: Layout) -> tuple[list[str] | None, int]:
 
 
 def _regular(
-    text: bytes, delimiter: str, first_line: int, types: list[type[pl.DataType]], comma: bool
+    text: bytes, delimiter: str, first_line: int, types: list[type[pl.DataType]], mark: str | None
 ) -> pl.DataFrame | None:
     """The file, if each line is one whole row. Plain numbers are parsed on the way."""
     start = sum(map(len, islice(io.BytesIO(text), first_line - 1)))
-    head, mark = text[start : start + (1 << 16)], delimiter.encode()
-    if re.search(_LOOSE_SPACES if delimiter == " " else _LOOSE_QUOTES % re.escape(mark), head):
+    head, between = text[start : start + (1 << 16)], delimiter.encode()
+    if re.search(_LOOSE_SPACES if delimiter == " " else _LOOSE_QUOTES % re.escape(between), head):
         return None
     for typed in (True, False) if pl.Float64 in types else (False,):
         try:
@@ -128,10 +144,12 @@ def _regular(
                 skip_lines=first_line - 1,
                 schema={f"c{j}": kind if typed else pl.String for j, kind in enumerate(types)},
                 null_values=_GAPS if typed else None,
-                decimal_comma=comma and typed,
+                decimal_comma=typed and mark == "comma",
             )
         except pl.exceptions.PolarsError:
             continue
+        if typed and mark != "point" and text.count(b".", start) > _count_in_words(frame, "."):
+            continue  # polars reads 1.500 as one and a half, even beside decimal commas
         empty = int(empty_rows(frame).sum())
         if typed and empty:
             continue  # a row of NA is data, and a blank line is not
@@ -144,28 +162,34 @@ def _regular(
         if not frame[:, -1].has_nulls():
             return frame
         # polars pads a short row in silence. If there is one, separators are lacking.
-        quoted = frame.select(pl.col(pl.String).str.count_matches(delimiter, literal=True).sum())
-        separators = text.count(mark, start) - sum(column.sum() for column in quoted)
+        separators = text.count(between, start) - _count_in_words(frame, delimiter)
         whole = ((frame.width - 1) * (frame.height - blank) for blank in (0, empty))
         return frame if separators in whole else None
     return None
 
 
+def _count_in_words(frame: pl.DataFrame, character: str) -> int:
+    counts = frame.select(pl.col(pl.String).str.count_matches(character, literal=True).sum())
+    return sum(column.item() for column in counts)
+
+
 def _types(
     sample: Sequence[Row], width: int, delimiter: str, decimal: str
-) -> tuple[list[type[pl.DataType]], bool]:
-    """Float64 for columns of plain numbers, and whether their decimal mark is a comma."""
+) -> tuple[list[type[pl.DataType]], str | None]:
+    """Float64 for columns of plain numbers, and their decimal mark, if it is known."""
     if not delimiter.isascii() or any(len(row.cells) != width for row in sample):
-        return [], False
+        return [], None
     columns = ["\n".join(cells) for cells in zip(*(row.cells for row in sample), strict=True)]
     commas = [column for column in columns if re.search(r"\d,\d", column)]
     comma = decimal == "comma" or (decimal == "auto" and any(_plain(c, ",") for c in commas))
     if (commas and not comma and decimal == "auto" and delimiter != ",") or (
         comma and delimiter == ","
     ):
-        return [pl.String] * len(columns), False
+        return [pl.String] * len(columns), None
     plain = [_plain(column, "," if comma else ".") for column in columns]
-    return [pl.Float64 if number else pl.String for number in plain], comma
+    points = any(number and "." in column for number, column in zip(plain, columns, strict=True))
+    mark = "comma" if comma else "point" if points or delimiter != ";" else None
+    return [pl.Float64 if number else pl.String for number in plain], mark
 
 
 def _plain(column: str, mark: str) -> bool:
@@ -184,17 +208,18 @@ def _plain(column: str, mark: str) -> bool:
 
 def _irregular(
     text: bytes, name: str, delimiter: str, first_line: int, width: int
-) -> tuple[pl.DataFrame, Indices, dict[int, int]]:
-    """The cells, each row's line, and the length of each short row, which may yet be a footer."""
+) -> tuple[pl.DataFrame, Indices, dict[int, int], int]:
+    """The cells, their lines, the lengths of short rows (which may be a footer), the comments."""
     rows = _rows(text, name, delimiter, first_line)
     schema = {f"c{j}": pl.String for j in range(width)}
-    frames, lines, short = [pl.DataFrame(schema=schema)], [], {}
+    frames, lines, short, comments = [pl.DataFrame(schema=schema)], [], {}, 0
     while batch := list(islice(rows, max(_BATCH_CELLS // width, 100))):
         kept = []
         for row in batch:
             cells = row.cells
-            if len(cells) != width or cells[0].startswith("# ") or cells[0] == "#":
+            if len(cells) != width or (delimiter == " " and cells[0] == "#"):
                 if row.is_comment:
+                    comments += 1
                     continue
                 if any(map(str.strip, cells[width:])):
                     raise _ragged(name, row.line, len(cells), width)
@@ -205,7 +230,7 @@ def _irregular(
         require_size(name, len(lines), width)
         if kept:
             frames.append(pl.DataFrame(list(zip(*kept, strict=True)), schema, orient="col"))
-    return pl.concat(frames), np.array(lines, dtype=np.intp), short
+    return pl.concat(frames), np.array(lines, dtype=np.intp), short, comments
 
 
 def _ragged(name: str, line: int, found: int, width: int) -> InputError:

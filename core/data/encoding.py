@@ -16,8 +16,9 @@ from ..errors import InputError
 from ..rows import BLOCK_CELLS, Features, Sparse
 from .limits import require_size
 from .options import DataOptions
+from .spelling import matches
 from .terms import Factor, Term, evaluate
-from .wording import counted, folded, listed
+from .wording import counted, listed
 
 Levels: TypeAlias = Mapping[str, tuple[str, ...]]
 """The levels of each category, baseline first. A category's cells hold positions among them."""
@@ -93,7 +94,7 @@ class Encoding:
         """The features of rows whose categories are coded by `levels`. `values` is not changed."""
         if isinstance(values, Sparse) or (self._plain and not len(gaps)):
             return Encoded(values, {}, {})
-        recoders = {name: self._recoder(name, levels[name]) for name in self.levels}
+        recoders = {name: self.recoder(name, levels[name]) for name in self.levels}
         missing = {self.columns[j]: int(np.isnan(values[:, j]).sum()) for j in gaps}
         unseen = {}
         for name, recoder in recoders.items():
@@ -117,6 +118,10 @@ class Encoding:
             {name: count for name, count in missing.items() if count},
             {name: met for name, met in unseen.items() if met},
         )
+
+    def recoder(self, name: str, theirs: tuple[str, ...]) -> Indices:
+        """Our code for each of their levels, then for a missing cell; -1 where we have none."""
+        return np.array([*matches(theirs, self.levels[name]), -1], dtype=np.intp)
 
     @property
     def _plain(self) -> bool:
@@ -145,16 +150,6 @@ class Encoding:
 
     def _names(self, term: Term) -> Iterator[str]:
         return map(":".join, product(*map(self._choices, term.factors)))
-
-    def _recoder(self, name: str, theirs: tuple[str, ...]) -> Indices:
-        """Our code for each of their levels, then for a missing cell; -1 where we have none."""
-        ours = {level: code for code, level in enumerate(self.levels[name])}
-        codes = [ours.get(level, -1) for level in theirs]
-        if -1 in codes:
-            near = {folded(level): code for level, code in ours.items()}
-            if len(near) == len(ours):
-                codes = [near.get(folded(level), -1) for level in theirs]
-        return np.array([*codes, -1], dtype=np.intp)
 
     def _expand(self, block: Matrix) -> Matrix:
         """Built with a row for each feature, since whole rows are the quickest to write."""

@@ -1,67 +1,99 @@
-"""A file's bytes, and its text as UTF-8."""
+"""A file's bytes, unpacked, and its text as UTF-8."""
 
+import bz2
 import codecs
 import difflib
 import gzip
 import io
+import lzma
 import os
+import re
+import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from .arrays import BUILT_IN
-from .limits import MAX_BYTES
+from .limits import require_bytes
+from .wording import listed
+
+ZIP = b"PK\x03\x04"
+UNPACKING_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
+
+_PACKED: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_MARKUP = re.compile(rb'\s*(<!doctype|<html|<\?xml|%pdf|(\[\s*)?\{\s*"[^"\n]*"\s*:)', re.IGNORECASE)
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 
 def read_bytes(path: Path) -> bytes:
     try:
-        _require_small(path, path.stat().st_size)
-        content = path.read_bytes()
-        if not content.startswith(b"\x1f\x8b"):
-            return content
-        unpacked = io.BytesIO()
-        with gzip.open(io.BytesIO(content)) as packed:
-            while unpacked.write(packed.read(1 << 24)):
-                _require_small(path, unpacked.tell())
-        return unpacked.getvalue()
+        require_bytes(path.name, path.stat().st_size)
+        return _unpacked(path.read_bytes(), path.name)
     except FileNotFoundError:
-        nearby = os.listdir(path.parent) if os.access(path.parent, os.R_OK) else []
-        near = difflib.get_close_matches(path.name, [*BUILT_IN, *nearby[:5000]], n=1)
+        readable = path.parent.is_dir() and os.access(path.parent, os.R_OK)
+        nearby = os.listdir(path.parent)[:5000] if readable else []
+        near = difflib.get_close_matches(path.name, [*BUILT_IN, *nearby], n=1)
         hint = f"Did you mean {near[0]!r}?" if near else f"Built in are {', '.join(BUILT_IN)}."
         raise InputError(f"There is no file {str(path)!r}. {hint}") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except InputError:
+        raise
+    except (*UNPACKING_ERRORS, lzma.LZMAError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}.") from error
 
 
-def _require_small(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path.name} holds more than the limit of {MAX_BYTES >> 30} GiB.")
+def _unpacked(content: bytes, name: str) -> bytes:
+    if content.startswith(ZIP):
+        return _only_member(content, name)
+    for signature, opener in _PACKED.items():
+        if re.match(signature, content):
+            unpacked = io.BytesIO()
+            with opener(io.BytesIO(content)) as packed:
+                while unpacked.write(packed.read(1 << 24)):
+                    require_bytes(name, unpacked.tell())
+            return unpacked.getvalue()
+    return content
+
+
+def _only_member(content: bytes, name: str) -> bytes:
+    """A workbook is a zip archive too, and stays one."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        require_bytes(name, sum(member.file_size for member in archive.infolist()))
+        members = [m for m in archive.namelist() if not re.search(r"/$|^__MACOSX/", m)]
+        if {"[Content_Types].xml", "mimetype"} & set(members):
+            return content
+        if len(members) != 1:
+            raise InputError(f"{name} holds {listed(members)}. Unpack it, and name one file.")
+        return archive.read(members[0])
 
 
 def as_utf8(content: bytes, name: str) -> bytes:
     """Without a byte-order mark or blank lines at the end, and with lines that end in a newline."""
-    if b"\0" in content[:4096] or not _is_utf8(content):
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if not _is_utf8(content):
         from charset_normalizer import from_bytes
 
-        choices = (
-            ["utf_16", "utf_16_le", "utf_32"] if b"\0" in content[:4096] else ["cp1252", "latin_1"]
+        # Tables of symbols look like noise to the library, so no reading is rejected for that.
+        choices = ["utf_16", "utf_32", "cp1252", "latin_1"]
+        content = str(
+            from_bytes(content, threshold=100, cp_isolation=choices).best() or ""
+        ).encode()
+    if _MARKUP.match(content) or len(_CONTROL.findall(content, 0, 1000)) > 2:
+        raise InputError(
+            f"{name} is not delimited text, a workbook, Parquet or svmlight. Export it as CSV."
         )
-        match = from_bytes(content, threshold=1, cp_isolation=choices).best()
-        content = b"\0" if match is None else str(match).encode()
-    if b"\0" in content or content.lstrip()[:9].lower().startswith(
-        (b"<!doctype", b"<html", b"<?xml", b'{"', b"[{", b"%pdf")
-    ):
-        raise InputError(f"{name} is not delimited text, a workbook, Parquet or svmlight.")
-    content = content.removeprefix(codecs.BOM_UTF8)
+    if b"\0" in content:
+        content = content.replace(b"\0", b"")
     head = content[: 1 << 20]
     if head.count(b"\r") > head.count(b"\r\n") + 1:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return (
-        content.rstrip(b"\r\n\x1a")
-        if content.endswith((b"\n\n", b"\n\r\n", b"\x1a", b"\x1a\n"))
-        else content
-    )
+    blank_end = content.endswith((b"\n\n", b"\n\r\n", b"\x1a", b"\x1a\n"))
+    return content.rstrip(b"\r\n\x1a") if blank_end else content
 
 
 def _is_utf8(content: bytes) -> bool:

@@ -1,5 +1,6 @@
 """Where the header and the data start, judged from a sheet's first rows."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,6 +13,7 @@ from .wording import counted, folded, squeezed
 SAMPLE_ROWS = 200
 # Enough columns to tell a header by; a file may have thousands.
 _JUDGED_COLUMNS = 40
+_RULE = re.compile(r"[-+=:| ]*(---|===)[-+=:| ]*")
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,32 @@ def find_layout(name: str, rows: Sequence[Row], header: str, known: Collection[s
     notes = (f"Skipped {counted(start, 'line')} above the data.",) if start else ()
     if not has_header:
         return Layout(None, rows[start:], notes)
-    if start + 1 == len(rows):
+    body = rows[start + 1 :]
+    while len(body) > 1 and len(rows) - start - len(body) <= 3 and _is_caption(body[0], body[1:]):
+        body = body[1:]
+    if not body:
         raise InputError(f"{name} has a header but no rows of data.")
-    names = [squeezed(cell) for cell in rows[start].cells]
+    if captions := len(rows) - start - 1 - len(body):
+        notes += (f"Skipped {counted(captions, 'line')} between the header and the data.",)
+    names = [re.sub(r"^'(.+)'$", r"\1", squeezed(cell)) for cell in rows[start].cells]
     names[0] = names[0].removeprefix("# ")
-    return Layout(names, rows[start + 1 :], notes)
+    return Layout(names, body, notes)
+
+
+def _is_caption(row: Row, below: Sequence[Row]) -> bool:
+    """A ruled line, or units or questions: different words, above columns of numbers."""
+    if _RULE.fullmatch("".join(row.cells)) and any("---" in c or "===" in c for c in row.cells):
+        return True
+    over_numbers = set()
+    for j, cell in enumerate(row.cells[:_JUDGED_COLUMNS]):
+        if cell.lower() in MISSING_NUMBER:
+            continue
+        column = [other.cells[j] for other in below if j < len(other.cells) and other.cells[j]]
+        if is_number(cell) or cell in column:
+            return False
+        if 10 * sum(map(is_number, column)) > 8 * len(column) and not cell[0].isdigit():
+            over_numbers.add(cell)
+    return len(over_numbers) > 1
 
 
 def _start(name: str, rows: Sequence[Row], header: str, known: set[str]) -> tuple[int, bool]:
@@ -118,7 +141,7 @@ def _is_header(first: list[str], below: list[list[str]], known: set[str]) -> boo
         if cell.lower() in MISSING_NUMBER or _JUDGED_COLUMNS <= j < len(first) - 2:
             continue
         column = [row[j] for row in below if j < len(row) and row[j].lower() not in MISSING_NUMBER]
-        distinct = set(map(folded, column))
+        distinct = set(map(folded, set(column)))
         recurs, repeats = folded(cell) in distinct, 2 * len(distinct) <= len(column)
         if is_number(cell):
             numbers.append(cell)

@@ -20,7 +20,10 @@ from .sources import columns_of, given_labels, read
 from .wording import counted, folded, listed, position
 
 if TYPE_CHECKING:
+    from .columns import Column
     from .table import Table
+
+_TELLING_ROWS = 10
 
 
 def encode_new_rows(
@@ -72,7 +75,7 @@ def _aligned(encoding: Encoding, source: Any, options: DataOptions, labelled: bo
         records = _from_numbers(encoding, found)
     else:
         if isinstance(found, Records):
-            from .tables import from_records
+            from .frames import from_records
 
             table = from_records(replace(found, values=_dense(found)))
             table = replace(table, has_header=table.frame.columns[0] != "x1")
@@ -128,6 +131,18 @@ def _by_position(encoding: Encoding, width: int, name: str) -> tuple[str, ...]:
     )
 
 
+def _require_known_level(column: Column, encoding: Encoding, name: str) -> None:
+    """A few strangers are new levels. A whole column of them is coded another way."""
+    known = encoding.levels.get(column.name)
+    if not known or np.count_nonzero(~np.isnan(column.values)) < _TELLING_ROWS:
+        return
+    if (encoding.recoder(column.name, column.levels) < 0).all():
+        raise InputError(
+            f"{name}, column {column.name!r}: none of its levels ({listed(column.levels, 4)}) is "
+            f"one that the training rows have ({listed(known, 4)}). Write them the same way."
+        )
+
+
 def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled: bool) -> Records:
     from .cells import Cells
     from .table import named
@@ -163,6 +178,8 @@ def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled
         if j is not None
     ]
     levels = {column.name: column.levels for column in columns if column.name in encoding.levels}
+    for column in columns:
+        _require_known_level(column, encoding, table.name)
     labels = weights = None
     if labelled and (j := position(options.target, names)) is not None:
         labels = labels_in(cells, names[j], declared=True)

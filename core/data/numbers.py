@@ -32,14 +32,15 @@ class Readings:
 
 
 def readings(cells: pl.Series, with_unit: bool) -> Readings:
-    """`with_unit`: a word that follows every number, as in "12 kg", is not part of it."""
+    """`with_unit`: a word that follows most numbers, as in "12 kg", is not part of it."""
     signs = cells.str.extract(f"({CURRENCY})").drop_nulls().unique().sort().to_list()
     bare = pl.col("cell").str.replace_all("[\u2212\u2013]", "-").str.replace_all(r"\s+", " ")
     bare = bare.str.replace(f" ?{CURRENCY} ?", "").str.replace(r" ?%", "")
     if with_unit and not signs:
         units = cells.str.extract(r"\d" + _UNIT).drop_nulls()
-        if units.n_unique() == 1 and 2 * len(units) > len(cells):
-            signs, bare = [units[0]], bare.str.replace(r"(\d)" + _UNIT, "$1")
+        unit = units.mode().min()
+        if unit and 2 * (units == unit).sum() > len(cells):
+            signs, bare = [unit], bare.str.replace(rf"(\d) ?{unit}$", "$1")
     bare = bare.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
     frame = cells.to_frame("cell").with_columns(bare=bare)
 

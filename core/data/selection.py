@@ -9,16 +9,21 @@ from .columns import FEW, Column
 from .limits import MAX_LEVELS
 from .table import Table
 
-_INDEX = re.compile(r"(?i)unnamed: ?\d+(\.\d+)*|__index_level_\d+__|row ?_?(names?|num(ber)?)")
+_INDEX = re.compile(
+    r"(?i)unnamed: ?\d+(\.\d+)*|__index_level_\d+__|row ?_?(names?|num(ber)?)|\.\.\.1"
+)
 _IDENTIFIER = re.compile(
     r"(?i:(^|[^a-z])(id|uid|uuid|key)([^a-z]|$)|^(index|idx|no|nr|#|obs|row)\.?$|code number"
     r"|^(s|sl|sr|serial)[ ._]*(no|nr|number)\.?$"
     r"|(customer|user|patient|passenger|employee|account|record|subject|case|order|member|client)"
     r"[ ._]?(id|no|nr|number)$)|[a-z]I[dD]$"
 )
+_KEY = re.compile(r"(?i:(^|[^a-z])id$)|[a-z]Id$")
+_PROGRESSION = re.compile(r"(?i)(^|[^a-z])(age|day|week|month|year|time|dose|trial)s?([^a-z]|$)")
 _CODE = re.compile(r"(?i)zip|postal|plz|code$|(^|[^a-z])[a-z]?id$")
 # Fewer rows than this may count 1, 2, 3 because they are doses or days.
 _COUNTING_ROWS = 30
+_SENTENCE_WORDS = 7
 
 
 def reason_to_leave_out(column: Column, table: Table) -> str | None:
@@ -46,7 +51,10 @@ def reason_to_leave_out(column: Column, table: Table) -> str | None:
     n_levels = len(column.levels) if column.kind == "text" else 0
     if n_levels == len(values) > 3 or (n_levels > 2 * FEW and 2 * n_levels > len(values)):
         return "identifier or free text"
-    return f"{n_levels:,} levels" if n_levels > MAX_LEVELS else None
+    if n_levels > MAX_LEVELS:
+        return f"more than {MAX_LEVELS:,} levels"
+    sentences = sum(len(level.split()) >= _SENTENCE_WORDS for level in column.levels)
+    return "free text" if n_levels > 2 * FEW and 2 * sentences > n_levels else None
 
 
 def _identifies_rows(column: Column, values: Vector, table: Table) -> bool:
@@ -57,7 +65,12 @@ def _identifies_rows(column: Column, values: Vector, table: Table) -> bool:
         return True
     if _IDENTIFIER.search(column.name):
         distinct = len(np.unique(values))
-        return distinct == len(values) > 3 or (distinct > 2 * FEW and 2 * distinct > len(values))
+        # As a number, even a repeated ID means nothing. As text, it can be a category.
+        key = column.kind == "number" and _KEY.search(column.name) is not None
+        many = distinct > 2 * FEW and (key or 2 * distinct > len(values))
+        return many or distinct == len(values) > 3
+    if _PROGRESSION.search(column.name):
+        return False
     # Row numbers, even if some rows have been dropped since.
     start = values[0] if column.kind == "number" and len(values) >= _COUNTING_ROWS else None
     if start not in (0, 1, 2) or table.frame.width <= 2 or values[-1] > 1.1 * len(values) + 2:
@@ -66,14 +79,15 @@ def _identifies_rows(column: Column, values: Vector, table: Table) -> bool:
 
 
 def looks_like_codes(column: Column) -> bool:
-    """A few whole numbers in a run from 0 or 1, or whole numbers under a name such as "zip"."""
+    """A short run from 0 or 1, long numbers that never repeat, or a name such as "zip"."""
     values = column.values[:5000]
     if column.kind != "number" or not _whole(values := values[~np.isnan(values)]):
         return False
     distinct = np.unique(values)
     run = 2 < len(distinct) <= FEW and distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
     named = len(distinct) > 2 and _CODE.search(column.name) is not None
-    return named or bool(run and len(values) >= 4 * len(distinct))
+    serial = len(distinct) == len(values) >= _COUNTING_ROWS and distinct[0] >= 10**5
+    return bool(named or serial or (run and len(values) >= 4 * len(distinct)))
 
 
 def _whole(values: Vector) -> bool:

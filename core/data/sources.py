@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..options import as_names
 from ..rows import Sparse
 from .arrays import BUILT_IN, built_in, from_array, from_svmlight, is_svmlight
-from .files import as_utf8, read_bytes
+from .files import ZIP, as_utf8, read_bytes
 from .options import DataOptions
 from .records import Records, checked_weights
 from .target import TARGET_NAMES, Labels, labels_of
@@ -23,7 +23,7 @@ from .wording import counted, find, position, shown
 if TYPE_CHECKING:
     from .table import Table
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
 
 
 def read(source: Any, options: DataOptions, known: Collection[str] = ()) -> Table | Records:
@@ -31,7 +31,7 @@ def read(source: Any, options: DataOptions, known: Collection[str] = ()) -> Tabl
     if not isinstance(source, str | os.PathLike):
         if not (hasattr(source, "columns") or isinstance(source, dict)):
             return from_array(source)
-        from .tables import from_frame
+        from .frames import from_frame
 
         return from_frame(source)
     path = Path(os.path.expanduser(source))
@@ -39,13 +39,13 @@ def read(source: Any, options: DataOptions, known: Collection[str] = ()) -> Tabl
         return built_in(str(source))
     content = read_bytes(path)
     if content.startswith(_WORKBOOK):
-        from .tables import read_workbook
+        from .workbook import read_workbook
 
         return read_workbook(content, path.name, options, known)
     if options.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {path.name} is not one.")
     if content.startswith(b"PAR1") and b"\0" in content[:4096]:
-        from .tables import read_parquet
+        from .frames import read_parquet
 
         return read_parquet(content, path.name)
     content = as_utf8(content, path.name)
@@ -98,7 +98,7 @@ def _from_numbers(records: Records, labels: Labels | None, options: DataOptions)
                 "Of the options that name columns, sparse data take only --features and --drop."
             )
     elif by_name or options.features or options.drop or options.na_values:
-        from .tables import from_records
+        from .frames import from_records
         from .tabular import from_table
 
         return replace(from_table(from_records(records), labels, options), notes=records.notes)

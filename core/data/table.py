@@ -55,6 +55,10 @@ class Table:
         return (f"Read {self.name} as {self.form}{header}: {size}.", *self.notes)
 
 
+def row_numbers(frame: pl.DataFrame) -> Indices:
+    return np.arange(1, frame.height + 1)
+
+
 def named(table: Table, header: Sequence[str] | None) -> Table:
     """Give each column a name of its own: a blank one by its position, a repeated one a suffix."""
     given = list(header or [""] * table.frame.width)
@@ -85,7 +89,7 @@ def tidied(table: Table, header: Sequence[str] | None) -> Table:
         # Columns are known by position, so only a trailing separator's column may go.
         used = list(range(used[0] if table.origin == "file" else 0, used[-1] + 1))
     cells = [cells[j] for j in used]
-    table = named(replace(table, frame=frame[:, used].rechunk()), cells if header else None)
+    table = named(replace(table, frame=frame[:, used]), cells if header else None)
     table = table.of_rows(~empty_rows(table.frame))
     if header and all(dtype == pl.String for dtype in table.frame.dtypes):
         same = np.ones(table.frame.height, dtype=bool)

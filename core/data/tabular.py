@@ -10,7 +10,6 @@ import polars as pl
 from ..arrays import Matrix
 from ..errors import InputError
 from ..options import as_names
-from ..rows import BLOCK_CELLS
 from .cells import Cells
 from .columns import FEW, Column
 from .encoding import Encoding
@@ -20,9 +19,10 @@ from .records import Records, checked_weights
 from .selection import looks_like_codes, reason_to_leave_out
 from .table import Table
 from .target import TARGET_NAMES, Labels
-from .wording import counted, find, folded, listed, position, shown
+from .wording import counted, find, listed, position, shown
 
-_ANSWERS = {"no": 0, "n": 0, "false": 0, "0": 0, "yes": 1, "y": 1, "true": 1, "1": 1}
+# Rows enough to see that a column of text is not a category, without reading all of it.
+_PREVIEW_ROWS = 20_000
 
 
 def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Records:
@@ -38,7 +38,10 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     baselines = _baselines(options, names) | (model.baselines if model else {})
     wanted = model.target if model and model.target is not None else options.target
     cells, weights = Cells(table, options), options.sample_weight
+    # Labels given apart must not take the name of a feature, such as a coordinate y.
     target = "y" if wanted is None else shown(wanted)
+    while wanted is None and position(target, names) is not None:
+        target += "_"
     if labels is None or (table.origin == "array" and position(target, names) is not None):
         target = _target(cells, wanted)
         labels = labels_in(cells, target, declared=target in baselines)
@@ -97,7 +100,11 @@ def _choose(
 ) -> tuple[list[Column], list[str]]:
     """The columns to use, in the order given or else the table's, and those left out and why."""
     columns, left_out, insisted = {}, [], {*named, *baselines}
+    preview = cells.head(_PREVIEW_ROWS)
     for name in named + candidates:
+        if name not in insisted and preview and (reason := _seen_early(preview, name)):
+            left_out.append(f"{name} ({reason})")
+            continue
         column = cells.column(name, "text" if name in baselines else "guess")
         if name not in insisted and (reason := reason_to_leave_out(column, cells.table)):
             left_out.append(f"{name} ({reason})")
@@ -114,14 +121,20 @@ def _choose(
     return [columns[name] for name in order if name in columns], left_out
 
 
+def _seen_early(preview: Cells, name: str) -> str | None:
+    """Why a column is left out, if later rows could not change that."""
+    series = preview.table.frame.get_column(name)
+    if series.dtype != pl.String or series.n_unique() <= MAX_LEVELS:
+        return None
+    column = preview.column(name)
+    if column.kind == "date" or (column.kind == "text" and len(column.levels) > MAX_LEVELS):
+        return reason_to_leave_out(column, preview.table)
+    return None
+
+
 def stacked(columns: Sequence[Column]) -> Matrix:
-    """Row by row in memory. Filled in blocks, which stay in the cache as they are transposed."""
-    values = np.empty((len(columns[0].values), len(columns)))
-    size = max(BLOCK_CELLS // len(columns), 2048)
-    for start in range(0, len(values), size):
-        rows = slice(start, start + size)
-        values[rows] = np.array([column.values[rows] for column in columns]).T
-    return values
+    frame = pl.DataFrame({str(j): column.values for j, column in enumerate(columns)})
+    return frame.to_numpy(order="c", writable=True)
 
 
 def remarks_on(columns: Sequence[Column]) -> list[str]:
@@ -177,8 +190,6 @@ def labels_in(cells: Cells, name: str, declared: bool) -> Labels:
     """The target column's labels; numbers are in numerical order."""
     dtype = cells.table.frame.schema[name]
     column = cells.column(name, "text" if declared or dtype == pl.Boolean else "guess")
-    if column.kind != "text" and column.levels and set(map(folded, column.levels)) <= set(_ANSWERS):
-        column = cells.column(name, "text")
     if column.kind == "date":
         raise InputError(f"The target {name!r} holds dates, not classes. Choose another --target.")
     column = column.usable().as_category()
@@ -192,9 +203,4 @@ def labels_in(cells: Cells, name: str, declared: bool) -> Labels:
         if numbers.is_finite().sum() == len(values) == numbers.n_unique():
             whole = not (in_frame and dtype.is_float()) and (numbers % 1 == 0).all()
             values = [int(number) if whole else number for number in numbers]
-    labels = Labels(tuple(values), codes, declared, notes=tuple(remarks_on([column])))
-    answers = [_ANSWERS.get(folded(level)) for level in column.levels]
-    if len(answers) > 2 and set(answers) == {0, 1} and not declared:
-        note = f"Read the labels {listed(column.levels)} as no and yes."
-        return Labels(("no", "yes"), np.array([*answers, -1])[codes], notes=(note,))
-    return labels
+    return Labels(tuple(values), codes, declared, notes=tuple(remarks_on([column])))

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Indices
 from ..errors import InputError
 from .limits import MAX_CLASSES
+from .spelling import matches
 from .wording import find, listed, position, shown
 
 # A column with more values than this has to look like classes to be taken for them.
@@ -43,6 +44,8 @@ class Labels:
         index = position(label, self.names)
         if index is None and self.numbered:
             index = position(label, [str(code) for code in range(len(self.values))])
+        if index is None and (code := matches([shown(label)], self.names)[0]) >= 0:
+            index = code
         return self.values.index(label) if index is None and label in self.values else index
 
 
@@ -95,7 +98,8 @@ def require_classes(target: str, labels: Labels) -> None:
     values, counts = labels.values, np.bincount(labels.codes)
     if len(values) < 2:
         raise InputError(
-            f"The target {target!r} has only one class, {labels.names[0]!r}; at least 2 are needed."
+            f"The target {target!r} has only one class, {labels.names[0]!r}; at least 2 are needed. "
+            "An empty cell or NA is not a class."
         )
     numeric = all(isinstance(value, Real) for value in values)
     fractional = numeric and any(value % 1 for value in values)
