@@ -1,68 +1,128 @@
 """A Dask client for `--scheduler`: a cluster of our own on this machine, or the user's."""
 
 import logging
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client
 
-CONNECT_SECONDS = 4
+CONNECT_SECONDS, FIRST_WORKER_SECONDS = 4, 30
 
 
 @contextmanager
-def connected(scheduler: str) -> Iterator["Client"]:
-    """A client of a new cluster on loopback if `scheduler` is "local", else of that address.
+def connected(scheduler: Any) -> Iterator["Client"]:
+    """`scheduler` is "local" for a new cluster on loopback, an address, a cluster or a client.
 
-    What was started here is stopped on leaving. The user's cluster is left running.
+    None means the user's current client or, if there is none, "local". What was started here is
+    stopped on leaving; the user's own client and cluster are left running.
     """
-    require_dask()
-    with ExitStack() as stack:
-        yield _local(stack) if scheduler == "local" else _remote(scheduler, stack)
-
-
-def require_dask() -> None:
     if find_spec("distributed") is None:
         raise InputError('A cluster needs Dask. Install it with: pip install "logitlab[dask]"')
+    from distributed import Client, default_client
+
+    if scheduler is None:
+        try:
+            scheduler = default_client()
+        except ValueError:
+            scheduler = "local"
+    with ExitStack() as stack:
+        if scheduler == "local":
+            yield stack.enter_context(local_client(threads_per_worker=1))
+        else:
+            own = not isinstance(scheduler, Client)
+            yield _checked(stack.enter_context(_reach(scheduler)) if own else scheduler)
 
 
-def _local(stack: ExitStack) -> "Client":
+@contextmanager
+def local_client(**sizes: Any) -> Iterator["Client"]:
+    """A client of a new `LocalCluster(**sizes)` that listens on loopback alone."""
     import dask
     from distributed import Client, LocalCluster
 
-    # A daemon may have no children, and each framework runs in a child of the worker.
-    stack.enter_context(dask.config.set({"distributed.worker.daemon": False}))
-    cluster = LocalCluster(
-        host="127.0.0.1",
-        threads_per_worker=1,
-        dashboard_address=None,
-        # Without a dashboard the scheduler still serves HTTP, by default on every interface.
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.ERROR,
-    )
-    stack.enter_context(cluster)
-    client: Client = stack.enter_context(Client(cluster, set_as_default=False))
-    return client
+    config = {
+        # A daemon may have no children, and each framework runs in a child of the worker.
+        "distributed.worker.daemon": False,
+        # Dask's setting makes glibc ask the kernel anew for every block-sized temporary.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    }
+    with (
+        dask.config.set(config),
+        _spawning(),
+        LocalCluster(
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Without a dashboard the scheduler still serves HTTP, by default on every interface.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+            **sizes,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
 
 
-def _remote(address: str, stack: ExitStack) -> "Client":
-    from distributed import Client
+@contextmanager
+def _spawning() -> Iterator[None]:
+    """Workers do not run the user's script again, and their thread limits do not stay with us."""
+    import dask
 
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]
+    before = {name: os.environ[name] for name in names if name in os.environ}
+    main = sys.modules["__main__"]
+    spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
     try:
-        client: Client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        yield
+    finally:
+        main.__spec__ = spec
+        for name in names:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _reach(scheduler: Any) -> "Client":
+    from distributed import Client
+    from distributed.comm import get_address_host_port
+
+    address = getattr(scheduler, "scheduler_address", scheduler)
+    try:
+        get_address_host_port(address, strict=False)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        if not str(address).startswith("inproc://"):
+            raise InputError(
+                f"'{address}' is not a scheduler's address. Give `local`, or one such as "
+                "tcp://127.0.0.1:8786."
+            ) from error
+    try:
+        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
         raise InputError(
             f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s. Check the "
             "address and that `dask scheduler` runs there, or use --scheduler local."
         ) from error
-    except ValueError as error:
+
+
+def _checked(client: "Client") -> "Client":
+    try:
+        client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+    except TimeoutError as error:
         raise InputError(
-            f"'{address}' is not a scheduler's address. Give `local`, or one such as "
-            "tcp://127.0.0.1:8786."
+            f"The cluster has had no worker for {FIRST_WORKER_SECONDS} s. Start some with "
+            "`dask worker ADDRESS`."
         ) from error
-    stack.enter_context(client)
+    try:
+        client.run_on_scheduler(import_module, "logitlab")
+        client.run(import_module, "logitlab")
+    except ImportError as error:
+        raise InputError(
+            'Install logitlab on the scheduler and on every worker: pip install "logitlab[dask]"'
+        ) from error
     return client

@@ -1,0 +1,103 @@
+"""A Dask array or frame, with its labels and weights cut into the same partitions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from dask.delayed import Delayed, delayed
+
+from ...core.data.arrays import from_array, numbered
+from ...core.data.tables import from_frame, from_records
+from ...core.data.wording import counted
+from ...core.errors import InputError
+from .source import Batch, Source
+
+
+@dataclass(frozen=True)
+class Chunk:
+    number: int
+    cells: Any
+    y: Any
+    weights: Any
+
+    def batches(self, columns: Sequence[str], size: int) -> Iterator[Batch]:
+        name, cells = f"partition {self.number}", self.cells
+        if hasattr(cells, "tocsr") or hasattr(cells, "todense"):
+            raise InputError("A cluster takes dense features only. Pass a sparse matrix as it is.")
+        for vector, what in ((self.y, "y"), (self.weights, "sample_weight")):
+            if vector is not None and len(vector) != len(cells):
+                raise InputError(
+                    f"In {name}, X has {counted(len(cells), 'row')}, but {what} has "
+                    f"{len(vector):,}. Cut both into the same partitions."
+                )
+        if framed := hasattr(cells, "iloc"):
+            wanted = set(columns)
+            cells = cells.iloc[:, [str(column) in wanted for column in cells.columns]]
+        for start in range(0, len(cells), size):
+            rows = slice(start, start + size)
+            table = (
+                from_frame(cells.iloc[rows]) if framed else from_records(from_array(cells[rows]))
+            )
+            apart = (None if v is None else np.asarray(v)[rows] for v in (self.y, self.weights))
+            yield Batch(replace(table, name=name, lines=table.lines + start), *apart)
+
+
+def dask_source(X: Any, y: Any, weights: Any) -> Source:
+    framed = hasattr(X, "columns")
+    if not framed and getattr(X, "ndim", None) != 2:
+        raise InputError(
+            "X must be a Dask frame, or a Dask array with a row for each case and a column for "
+            "each feature."
+        )
+    if not framed:
+        X = (X.compute_chunk_sizes() if np.isnan(X.shape[1]) else X).rechunk({1: -1})
+    columns = tuple(map(str, X.columns)) if framed else numbered(X.shape[1])
+    if len(set(columns)) < len(columns):
+        raise InputError("The frame has two columns of one name. Rename one.")
+    parts = _parts(X)
+    apart = [_aligned(v, name, X, len(parts)) for v, name in ((y, "y"), (weights, "sample_weight"))]
+    return Source(
+        "the data" if framed else "X",
+        "frame" if framed else "array",
+        f"a Dask {'frame' if framed else 'array'} in {counted(len(parts), 'partition')}",
+        columns,
+        [delayed(Chunk)(i, *cells) for i, cells in enumerate(zip(parts, *apart, strict=True))],
+        labelled=y is not None,
+    )
+
+
+def _parts(collection: Any) -> list[Delayed]:
+    parts = collection.to_delayed()
+    return parts if isinstance(parts, list) else list(parts.ravel())
+
+
+def _aligned(vector: Any, name: str, X: Any, count: int) -> Sequence[Delayed | None]:
+    if vector is None:
+        return [None] * count
+    if not is_dask_collection(vector):
+        vector = da.from_array(
+            np.asarray(vector, dtype=object if isinstance(vector, list) else None), -1
+        )
+    # Counting the rows would compute the data once more, so partitions that may match are paired.
+    if not (_counted(X) and _counted(vector)) and len(parts := _parts(vector)) == count:
+        return parts
+    if not isinstance(vector, da.Array):
+        vector = vector.to_dask_array(lengths=True)
+    lengths, own = _lengths(X), _lengths(vector)
+    if sum(lengths) != sum(own):
+        raise InputError(f"X has {counted(sum(lengths), 'row')}, but {name} has {sum(own):,}.")
+    vector = vector if _counted(vector) else vector.copy().compute_chunk_sizes()
+    return _parts(vector.rechunk((lengths, *vector.shape[1:])))
+
+
+def _counted(collection: Any) -> bool:
+    return isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
+
+
+def _lengths(collection: Any) -> tuple[int, ...]:
+    if _counted(collection):
+        return tuple(collection.chunks[0])
+    return tuple(delayed([delayed(len)(part) for part in _parts(collection)]).compute())
