@@ -135,6 +135,9 @@ def _regular(
     head, between = text[start : start + (1 << 16)], delimiter.encode()
     if re.search(_LOOSE_SPACES if delimiter == " " else _LOOSE_QUOTES % re.escape(between), head):
         return None
+    quotes = text.count(b'"', start) if text.find(b'"', start) >= 0 else 0
+    if quotes % 2:
+        return None
     for typed in (True, False) if pl.Float64 in types else (False,):
         try:
             frame = pl.read_csv(
@@ -146,16 +149,14 @@ def _regular(
                 null_values=_GAPS if typed else None,
                 decimal_comma=typed and mark == "comma",
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
         if typed and mark != "point" and text.count(b".", start) > _count_in_words(frame, "."):
             continue  # polars reads 1.500 as one and a half, even beside decimal commas
         empty = int(empty_rows(frame).sum())
         if typed and empty:
             continue  # a row of NA is data, and a blank line is not
-        if text.find(b'"', start) >= 0 and frame.height != text.count(b"\n", start) + (
-            not text.endswith(b"\n")
-        ):
+        if quotes and frame.height != text.count(b"\n", start) + (not text.endswith(b"\n")):
             return None
         if delimiter == " " and not typed and frame.null_count().sum_horizontal()[0]:
             return None

@@ -29,7 +29,7 @@ _WORKBOOK = (ZIP, b"\xd0\xcf\x11\xe0")
 def read(source: Any, options: DataOptions, known: Collection[str] = ()) -> Table | Records:
     """`known`: columns that are expected, which helps to find the header and the sheet."""
     if not isinstance(source, str | os.PathLike):
-        if not (hasattr(source, "columns") or isinstance(source, dict)):
+        if not (isinstance(source, dict) or hasattr(type(source), "columns")):
             return from_array(source)
         from .frames import from_frame
 

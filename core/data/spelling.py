@@ -36,7 +36,8 @@ _MONTH = (
     "|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
 )
 DATE = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:\d{4}[-/.]\d\d?[-/.]\d\d?(?:$|[ T])|(?:19|20)\d\d-[01]\d$"
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?(?:$|[ T])|(?:19|20)\d\d-[01]\d$"
     r"|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?(?:$|[ ,])|\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)?$"
     rf"|\d\d?\.?[- ]?{_MONTH}(?:\b|\d)|{_MONTH}\.?[- ]\d)"
 )

@@ -18,6 +18,8 @@ _SUMMARY = re.compile(
     r"|moyenne)( général| general)?( \(.*\))? ?:?",
     re.IGNORECASE,
 )
+# polars takes such a name for a pattern.
+_SELECTOR = re.compile(r"\*|\^.*\$", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def named(table: Table, header: Sequence[str] | None) -> Table:
     taken, names, renamed = set(given), dict[str, None](), []
     for j, wanted in enumerate(given):
         name, suffix = wanted or f"x{j + 1}", 0
-        while name in names or (name != wanted and name in taken):
+        while name in names or (name != wanted and name in taken) or _SELECTOR.fullmatch(name):
             suffix += 1
             name = f"{wanted or f'x{j + 1}'}.{suffix}"
         names[name] = None
@@ -75,7 +77,9 @@ def named(table: Table, header: Sequence[str] | None) -> Table:
     frame.columns = list(names)
     blank = [name for name, wanted in zip(names, given, strict=True) if header and not wanted]
     table = replace(table, frame=frame, has_header=header is not None, unnamed=frozenset(blank))
-    return table.noting(f"Renamed repeated column names: {listed(renamed)}.") if renamed else table
+    return (
+        table.noting(f"Gave columns names of their own: {listed(renamed)}.") if renamed else table
+    )
 
 
 def tidied(table: Table, header: Sequence[str] | None) -> Table:

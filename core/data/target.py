@@ -98,8 +98,8 @@ def require_classes(target: str, labels: Labels) -> None:
     values, counts = labels.values, np.bincount(labels.codes)
     if len(values) < 2:
         raise InputError(
-            f"The target {target!r} has only one class, {labels.names[0]!r}; at least 2 are needed. "
-            "An empty cell or NA is not a class."
+            f"The target {target!r} has only one class, {labels.names[0]!r}; at least 2 are "
+            "needed. An empty cell or NA is not a class."
         )
     numeric = all(isinstance(value, Real) for value in values)
     fractional = numeric and any(value % 1 for value in values)
