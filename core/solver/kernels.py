@@ -13,10 +13,17 @@ import numba
 import numpy as np
 from numpy import uint64
 
+from .lanes import WIDTH, load, load_first, prefetch, spread, store, store_first, total
+
 Array: TypeAlias = Any
 
 # Sums may be reordered, but NaN and inf must come through: that is how bad features are noticed.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_OPTIONS = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "_nrt": False,
+}
 _EXP_SERIES = np.array([1 / math.factorial(power) for power in range(14)])
 _ATANH_SERIES = 1 / np.arange(1, 36, 2)
 
@@ -28,7 +35,10 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
-@_compiled
+_inlined = numba.njit(forceinline=True, **_OPTIONS)
+
+
+@_inlined
 def _series(terms: Array, count: int, x: float) -> float:
     """Horner's rule on the even and the odd powers apart, so that neither waits for the other."""
     even = odd = 0.0
@@ -37,7 +47,7 @@ def _series(terms: Array, count: int, x: float) -> float:
     return even + x * odd
 
 
-@_compiled
+@_inlined
 def _exp(x: float) -> float:
     """For x <= 0. Unlike a call to the C library, this is done for four rows at once."""
     bounded = -708.0 if x < -708.0 else x
@@ -47,15 +57,15 @@ def _exp(x: float) -> float:
     return 0.0 if x < -708.0 else float(series * power)
 
 
-@_compiled
+@_inlined
 def _log1p(x: float) -> float:
     """For 0 <= x <= 1."""
     ratio = x / (2 + x)
     return float(2 * ratio * _series(_ATANH_SERIES, 18, ratio * ratio))
 
 
-@_compiled
-def _sigmoid_residuals(z: Array, b: Array, y: Array, s: Array, spare: Array) -> float:
+@_inlined
+def _sigmoid_residuals(z: Array, b: Array, y: Array, s: Array) -> float:
     """Turn scores into weighted residuals, and return the summed loss."""
     loss, intercept = 0.0, b[0]
     for i in range(z.shape[1]):
@@ -67,7 +77,7 @@ def _sigmoid_residuals(z: Array, b: Array, y: Array, s: Array, spare: Array) -> 
     return loss
 
 
-@_compiled
+@_inlined
 def _softmax_residuals(z: Array, b: Array, y: Array, s: Array, spare: Array) -> float:
     (k, size), loss = z.shape, 0.0
     top, rest, own = spare[0], spare[1], spare[2]
@@ -94,103 +104,117 @@ def _softmax_residuals(z: Array, b: Array, y: Array, s: Array, spare: Array) -> 
     return loss
 
 
-@_compiled
-def _dots(x: Array, starts: Any, length: int, V: Array, out: Array, at: Any) -> None:
-    """out[c, at + i] += (the stretch of x from starts[i]) · V[c], for four stretches."""
-    p, q, r, s = starts
-    k = len(V)
-    for c in range(0, k - 1, 2):
-        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = 0.0
-        for j in range(uint64(length)):
-            u, v = V[c, j], V[c + 1, j]
-            a0, a1, a2, a3 = (
-                a0 + x[p + j] * u,
-                a1 + x[q + j] * u,
-                a2 + x[r + j] * u,
-                a3 + x[s + j] * u,
-            )
-            b0, b1, b2, b3 = (
-                b0 + x[p + j] * v,
-                b1 + x[q + j] * v,
-                b2 + x[r + j] * v,
-                b3 + x[s + j] * v,
-            )
-        _add_four(out, c, at, a0, a1, a2, a3)
-        _add_four(out, c + 1, at, b0, b1, b2, b3)
-    if k % 2:
-        a0 = a1 = a2 = a3 = 0.0
-        for j in range(uint64(length)):
-            u = V[k - 1, j]
-            a0, a1, a2, a3 = (
-                a0 + x[p + j] * u,
-                a1 + x[q + j] * u,
-                a2 + x[r + j] * u,
-                a3 + x[s + j] * u,
-            )
-        _add_four(out, k - 1, at, a0, a1, a2, a3)
-
-
-@_compiled
-def _add_four(out: Array, c: int, at: int, a0: float, a1: float, a2: float, a3: float) -> None:
-    out[c, at] += a0
-    out[c, at + 1] += a1
-    out[c, at + 2] += a2
-    out[c, at + 3] += a3
-
-
-@_compiled
-def _blend(x: Array, starts: Any, length: int, V: Array, shares: Array, at: Any) -> None:
-    """V[c] += the sum of shares[c, at + i] × (the stretch of x from starts[i]), for four stretches."""
-    p, q, r, s = starts
-    k = len(V)
-    for c in range(0, k - 1, 2):
-        a0, a1, a2, a3 = shares[c, at], shares[c, at + 1], shares[c, at + 2], shares[c, at + 3]
-        e = c + 1
-        b0, b1, b2, b3 = shares[e, at], shares[e, at + 1], shares[e, at + 2], shares[e, at + 3]
-        for j in range(uint64(length)):
-            x0, x1, x2, x3 = x[p + j], x[q + j], x[r + j], x[s + j]
-            V[c, j] += a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
-            V[e, j] += b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
-    if k % 2:
-        c = k - 1
-        a0, a1, a2, a3 = shares[c, at], shares[c, at + 1], shares[c, at + 2], shares[c, at + 3]
-        for j in range(uint64(length)):
-            V[c, j] += a0 * x[p + j] + a1 * x[q + j] + a2 * x[r + j] + a3 * x[s + j]
-
-
-@_compiled
-def _starts(first: int, apart: int, last: int, stride: int, offset: int) -> Any:
-    """Where four rows or columns begin. Those past the last repeat it, and are given no weight."""
+@_inlined
+def _four(x: Array, starts: Any, j: int, length: int, later: Any) -> Any:
+    """The numbers from j on of four stretches of x. Those of two `later` ones are sent for."""
+    p, q, r, s = starts[0] + j, starts[1] + j, starts[2] + j, starts[3] + j
+    prefetch(x, later[0] + j)
+    prefetch(x, later[1] + j)
+    left = length - j
+    if left >= WIDTH:
+        return load(x, p), load(x, q), load(x, r), load(x, s)
     return (
-        uint64(min(first, last) * stride + offset),
-        uint64(min(first + apart, last) * stride + offset),
-        uint64(min(first + 2 * apart, last) * stride + offset),
-        uint64(min(first + 3 * apart, last) * stride + offset),
+        load_first(x, p, left),
+        load_first(x, q, left),
+        load_first(x, r, left),
+        load_first(x, s, left),
     )
 
 
-@_compiled
-def _load_labels(y: Array, weights: Array, row: int, work: Array, i: int) -> None:
-    inside = row < len(y)
-    work[0, i] = y[row] if inside else 0
-    work[1, i] = (weights[row] if len(weights) else 1.0) if inside else 0.0
+@_inlined
+def _dots(x: Array, starts: Any, length: int, later: Any, V: Array, out: Array, at: int) -> None:
+    """out[c, at + i] += (the stretch of x from starts[i]) · V[c], for four stretches."""
+    k, width = V.shape
+    for c in range(0, k - 1, 2):
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = spread(0.0)
+        for j in range(0, length, WIDTH):
+            x0, x1, x2, x3 = _four(x, starts, j, length, later)
+            u, v = load(V, c * width + j), load(V, (c + 1) * width + j)
+            a0, a1, a2, a3 = a0 + x0 * u, a1 + x1 * u, a2 + x2 * u, a3 + x3 * u
+            b0, b1, b2, b3 = b0 + x0 * v, b1 + x1 * v, b2 + x2 * v, b3 + x3 * v
+        _add_totals(out, c, at, (a0, a1, a2, a3))
+        _add_totals(out, c + 1, at, (b0, b1, b2, b3))
+    if k % 2:
+        a0 = a1 = a2 = a3 = spread(0.0)
+        for j in range(0, length, WIDTH):
+            x0, x1, x2, x3 = _four(x, starts, j, length, later)
+            u = load(V, (k - 1) * width + j)
+            a0, a1, a2, a3 = a0 + x0 * u, a1 + x1 * u, a2 + x2 * u, a3 + x3 * u
+        _add_totals(out, k - 1, at, (a0, a1, a2, a3))
 
 
-@_compiled
-def _residuals(z: Array, b: Array, work: Array, b_gradient: Array) -> float:
+@_inlined
+def _add_totals(out: Array, c: int, at: int, sums: Any) -> None:
+    c, at = uint64(c), uint64(at)
+    out[c, at] += total(sums[0])
+    out[c, at + uint64(1)] += total(sums[1])
+    out[c, at + uint64(2)] += total(sums[2])
+    out[c, at + uint64(3)] += total(sums[3])
+
+
+@_inlined
+def _blend(
+    x: Array, starts: Any, length: int, later: Any, V: Array, shares: Array, at: int
+) -> None:
+    """V[c] += the sum of shares[c, at + i] × (the stretch of x from starts[i]), for four stretches."""
+    k, width = V.shape
+    for c in range(0, k - 1, 2):
+        a, b = _spread_four(shares, c, at), _spread_four(shares, c + 1, at)
+        for j in range(0, length, WIDTH):
+            four = _four(x, starts, j, length, later)
+            _add_mixture(V, c * width + j, a, four)
+            _add_mixture(V, (c + 1) * width + j, b, four)
+    if k % 2:
+        a = _spread_four(shares, k - 1, at)
+        for j in range(0, length, WIDTH):
+            _add_mixture(V, (k - 1) * width + j, a, _four(x, starts, j, length, later))
+
+
+@_inlined
+def _spread_four(shares: Array, c: int, at: int) -> Any:
+    row = shares[uint64(c), uint64(at) :]
+    return spread(row[0]), spread(row[1]), spread(row[2]), spread(row[3])
+
+
+@_inlined
+def _add_mixture(V: Array, at: int, a: Any, x: Any) -> None:
+    store(V, at, load(V, at) + a[0] * x[0] + a[1] * x[1] + a[2] * x[2] + a[3] * x[3])
+
+
+@_inlined
+def _starts(first: int, last: int, stride: int, offset: int) -> Any:
+    """Where four rows or columns begin. Those past the last repeat it, and are given no weight."""
+    return (
+        min(first, last) * stride + offset,
+        min(first + 1, last) * stride + offset,
+        min(first + 2, last) * stride + offset,
+        min(first + 3, last) * stride + offset,
+    )
+
+
+@_inlined
+def _residuals(first: int, rows: Any, b: Array, b_gradient: Array, tile: Any) -> float:
+    """Turn the scores of the rows from `first` on into weighted residuals; give the summed loss."""
+    (y, weights), (z, work) = rows, tile
+    labels, s, spare = work[0], work[1], work[2:]
+    length = min(z.shape[1], len(y) - first)
+    for i in range(length):
+        labels[i], s[i] = y[uint64(first + i)], weights[uint64(first + i)] if len(weights) else 1.0
+    for i in range(length, z.shape[1]):
+        labels[i] = s[i] = 0.0
     if len(z) == 1:
-        loss = _sigmoid_residuals(z, b, work[0], work[1], work[2:])
+        loss = _sigmoid_residuals(z, b, labels, s)
     else:
-        loss = _softmax_residuals(z, b, work[0], work[1], work[2:])
+        loss = _softmax_residuals(z, b, labels, s, spare)
     for c in range(len(z)):
-        total = 0.0
+        summed = 0.0
         for i in range(z.shape[1]):
-            total += z[c, i]
-        b_gradient[c] += total
-    return float(loss)
+            summed += z[c, i]
+        b_gradient[c] += summed
+    return loss
 
 
-@_compiled
+@_inlined
 def _clear(z: Array) -> None:
     for c in range(len(z)):
         for i in range(z.shape[1]):
@@ -198,75 +222,95 @@ def _clear(z: Array) -> None:
 
 
 @_compiled
-def by_rows(x, stride, d, y, weights, W, b, G, b_gradient, z, work) -> float:
-    """For C order. The four quarters are read side by side, which the memory serves fastest."""
-    n, size, loss = len(y), z.shape[1] // 4, 0.0
-    quarter = -(-n // (4 * size)) * size
-    for first in range(0, quarter, size):
+def by_rows(
+    x: Array, stride: int, d: int, ahead: int, labels: Any, model: Any, sums: Any, tile: Any
+) -> float:
+    """For C order. Half of a later tile is sent for while scoring and half while adding."""
+    W, G, z = model[0], sums[0], tile[0]
+    n, size, loss = len(labels[0]), z.shape[1], 0.0
+    for first in range(0, n, size):
         _clear(z)
-        for i in range(size):
-            _dots(x, _starts(first + i, quarter, n - 1, stride, 0), d, W, z, 4 * i)
-            for part in range(4):
-                _load_labels(y, weights, first + i + part * quarter, work, 4 * i + part)
-        loss += _residuals(z, b, work, b_gradient)
-        for i in range(size):
-            _blend(x, _starts(first + i, quarter, n - 1, stride, 0), d, G, z, 4 * i)
+        for i in range(0, size, 4):
+            p, q, r, s = _starts(first + i, n - 1, stride, 0)
+            _dots(x, (p, q, r, s), d, (p + ahead, q + ahead), W, z, i)
+        loss += _residuals(first, labels, model[1], sums[1], tile)
+        for i in range(0, size, 4):
+            p, q, r, s = _starts(first + i, n - 1, stride, 0)
+            _blend(x, (p, q, r, s), d, (r + ahead, s + ahead), G, z, i)
     return loss
 
 
 @_compiled
-def by_columns(x, stride, d, y, weights, W, b, G, b_gradient, z, work) -> float:
+def by_columns(
+    x: Array, stride: int, d: int, ahead: int, labels: Any, model: Any, sums: Any, tile: Any
+) -> float:
     """For Fortran order."""
-    n, size, loss = len(y), z.shape[1], 0.0
+    W, G, z = model[0], sums[0], tile[0]
+    n, size, loss = len(labels[0]), z.shape[1], 0.0
     for first in range(0, n, size):
         length = min(size, n - first)
         _clear(z)
         for j in range(0, d, 4):
-            _blend(x, _starts(j, 1, d - 1, stride, first), length, z, W, j)
-        for i in range(size):
-            _load_labels(y, weights, first + i, work, i)
-        loss += _residuals(z, b, work, b_gradient)
+            p, q, r, s = _starts(j, d - 1, stride, first)
+            _blend(x, (p, q, r, s), length, (p + ahead, q + ahead), z, W, j)
+        loss += _residuals(first, labels, model[1], sums[1], tile)
         for j in range(0, d, 4):
-            _dots(x, _starts(j, 1, d - 1, stride, first), length, z, G, j)
+            p, q, r, s = _starts(j, d - 1, stride, first)
+            _dots(x, (p, q, r, s), length, (r + ahead, s + ahead), z, G, j)
     return loss
 
 
 @_compiled
-def by_entries(x, columns, ends, y, weights, W, b, G, b_gradient, z, work) -> float:
-    """For sparse rows. Here W and G are (d, k), so that a column's classes share a cache line."""
-    n, (k, size), loss = len(y), z.shape, 0.0
-    flat_W, flat_G, row = W.reshape(-1), G.reshape(-1), np.empty(k)
+def by_entries(
+    x: Array, columns: Array, ends: Array, labels: Any, model: Any, sums: Any, tile: Any
+) -> float:
+    """For sparse rows. Here W and G are (d, k), so that a column's classes share a register."""
+    W, G, z, spare = model[0], sums[0], tile[0], tile[1][2]
+    n, size, loss = len(labels[0]), z.shape[1], 0.0
     for first in range(0, n, size):
         length = min(size, n - first)
         _clear(z)
         for i in range(length):
-            entries = range(uint64(ends[first + i]), uint64(ends[first + i + 1]))
-            if k == 1:
-                score = 0.0
-                for e in entries:
-                    score += x[e] * flat_W[uint64(columns[e])]
-                z[0, i] = score
-            else:
-                for c in range(k):
-                    row[c] = 0.0
-                for e in entries:
-                    for c in range(k):
-                        row[c] += x[e] * W[uint64(columns[e]), c]
-                for c in range(k):
-                    z[c, i] = row[c]
-        for i in range(size):
-            _load_labels(y, weights, first + i, work, i)
-        loss += _residuals(z, b, work, b_gradient)
+            entries = uint64(ends[first + i]), uint64(ends[first + i + 1])
+            _sparse_dots(x, columns, entries, W, z[:, i], spare)
+        loss += _residuals(first, labels, model[1], sums[1], tile)
         for i in range(length):
-            entries = range(uint64(ends[first + i]), uint64(ends[first + i + 1]))
-            if k == 1:
-                residual = z[0, i]
-                for e in entries:
-                    flat_G[uint64(columns[e])] += x[e] * residual
-            else:
-                for c in range(k):
-                    row[c] = z[c, i]
-                for e in entries:
-                    for c in range(k):
-                        G[uint64(columns[e]), c] += x[e] * row[c]
+            entries = uint64(ends[first + i]), uint64(ends[first + i + 1])
+            _sparse_blend(x, columns, entries, G, z[:, i], spare)
     return loss
+
+
+@_inlined
+def _sparse_dots(x: Array, columns: Array, entries: Any, W: Array, z: Array, spare: Array) -> None:
+    k = len(z)
+    if k == 1:
+        score = 0.0
+        for e in range(*entries):
+            prefetch(x, e + 512)
+            score += x[e] * W[uint64(columns[e]), 0]
+        z[0] = score
+        return
+    for c in range(0, k, WIDTH):
+        scores = spread(0.0)
+        for e in range(*entries):
+            scores = scores + spread(x[e]) * load_first(W, columns[e] * k + c, k - c)
+        store(spare, 0, scores)
+        for lane in range(min(WIDTH, k - c)):
+            z[c + lane] = spare[lane]
+
+
+@_inlined
+def _sparse_blend(x: Array, columns: Array, entries: Any, G: Array, z: Array, spare: Array) -> None:
+    k = len(z)
+    if k == 1:
+        residual = z[0]
+        for e in range(*entries):
+            G[uint64(columns[e]), 0] += x[e] * residual
+        return
+    for c in range(0, k, WIDTH):
+        for lane in range(min(WIDTH, k - c)):
+            spare[lane] = z[c + lane]
+        residuals = load_first(spare, 0, k - c)
+        for e in range(*entries):
+            at = columns[e] * k + c
+            store_first(G, at, k - c, load_first(G, at, k - c) + spread(x[e]) * residuals)
