@@ -100,6 +100,7 @@ def _from_sklearn(model: Any, source: str) -> Model:
             np.max(getattr(part, "n_iter_", None) if _is_logistic(part) else 0) >= limit
             for part in parts
         ),
+        float(parts[0].tol) if _is_logistic(parts[0]) else 0.0,
     )
     return Model(weights, link=link)
 

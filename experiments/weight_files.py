@@ -1,15 +1,16 @@
 """Weights from files and plain containers. Nothing here unpickles, so no file can run code."""
 
-import csv
 import json
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..core.arrays import Matrix
+from ..core.data.dialect import cells_of, find_delimiter
+from ..core.data.files import as_utf8, read_bytes
 from ..core.errors import InputError
 from ..core.explain.weights import Weights
 
@@ -17,6 +18,9 @@ COEF_KEYS = ("coef", "coefs", "coefficients", "weight", "weights", "kernel", "w"
 INTERCEPT_KEYS = ("intercept", "intercepts", "bias", "b")
 NAME_KEYS = ("features", "feature_names", "feature_names_in", "names", "columns")
 NESTED_KEYS = ("state_dict", "model_state_dict", "model")
+ESTIMATE_COLUMNS = ("estimate", "coef", "coef.", "coefficient")
+STATISTICS = re.compile(r"std\W*err|se$|pr\(|p>|p\W?value")
+Labels: TypeAlias = tuple[str, ...] | None
 EXAMPLE = '{"coef": [[...]], "intercept": [...]}'
 
 
@@ -55,13 +59,30 @@ def numbers(value: Any, source: str) -> Matrix:
 
 
 def from_array(value: Any, source: str) -> Weights:
-    """A pandas Series or frame keeps its names."""
-    names = None
-    for axis in (getattr(value, "index", None), getattr(value, "columns", None)):
-        labels = list(axis) if hasattr(axis, "__iter__") else []
-        if labels and all(isinstance(label, str) for label in labels):
-            names = tuple(labels) if names is None or len(labels) > len(names) else names
-    return Weights(source, np.atleast_2d(numbers(value, source)), names=names)
+    """A pandas Series or frame keeps its labels."""
+    table = numbers(value, source)
+    down, across = (
+        tuple(axis) if hasattr(axis, "__iter__") and all(isinstance(n, str) for n in axis) else None
+        for axis in (getattr(value, "index", None), getattr(value, "columns", None))
+    )
+    return _labelled(table, down, across, source)
+
+
+def _labelled(table: Matrix, down: Labels, across: Labels, source: str) -> Weights:
+    """The longer axis is taken for the features, until the data show otherwise."""
+    if table.ndim == 2 and down and across:
+        # A statistician's table has standard errors and tests beside the estimates.
+        words = [label.strip().casefold() for label in across]
+        estimates = [place for place, word in enumerate(words) if word in ESTIMATE_COLUMNS]
+        if estimates and any(map(STATISTICS.match, words)):
+            table = table[:, estimates[:1]]
+    if table.ndim == 1 or (table.ndim == 2 and table.shape[1] == 1 and (down or len(table) > 1)):
+        return Weights(source, table.reshape(1, -1), names=down)
+    if down and across and len(down) > len(across):
+        table, down, across = table.T, across, down
+    elif down and not across:
+        table, down, across = table.T, None, down
+    return Weights(source, np.atleast_2d(table), names=across, classes=down)
 
 
 def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
@@ -100,7 +121,7 @@ def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
         weights.coef,
         None if intercept is None else numbers(intercept, source).ravel(),
         weights.names or _labels(names, source),
-        _labels(classes, source),
+        weights.classes or _labels(classes, source),
     )
 
 
@@ -109,7 +130,7 @@ def _by_name(content: Mapping[Any, Any], source: str) -> Weights:
     return Weights(source, np.atleast_2d(table.T), names=tuple(map(str, content)))
 
 
-def _labels(value: Any, source: str) -> tuple[str, ...] | None:
+def _labels(value: Any, source: str) -> Labels:
     if value is None:
         return None
     if not isinstance(value, list | tuple | np.ndarray) or getattr(value, "ndim", 1) != 1:
@@ -122,8 +143,47 @@ def _json(path: Path) -> Any:
 
 
 def _table(path: Path) -> Weights:
-    rows = list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
-    return from_array(rows, str(path))
+    """Numbers, with or without a row of names above them and a column of names beside them."""
+    lines = as_utf8(read_bytes(path), path.name).decode().splitlines(keepends=True)
+    lines = [line for line in lines if line.strip(" \t\r\n,;") and not line.startswith("#")]
+    delimiter = find_delimiter(lines, None)
+    rows = [[cell.strip() for cell in row] for row in cells_of(lines, delimiter)]
+    if not rows:
+        raise InputError(f"{path} is empty.")
+    width, top = len(rows[-1]), rows[0]
+    if len(top) == width - 1:  # R gives the column of names no heading
+        top.insert(0, "")
+    if any(len(row) != width for row in rows):
+        raise InputError(f"{path}: its rows have different numbers of cells.")
+    labelled = not top[0] or _number(rows[-1][0]) is None
+    counting = top[labelled:] == [str(place) for place in range(width - labelled)]  # as pandas
+    headed = len(rows) > 1 and (counting or not top[0] or None in map(_number, top[labelled:]))
+    body = rows[headed:]
+    cells = [[cell if (n := _number(cell)) is None else n for cell in r[labelled:]] for r in body]
+    down = tuple(row[0] for row in body) if labelled else None
+    across = tuple(top[labelled:]) if headed and not counting else None
+    if down and all(label.isdigit() for label in down):
+        down = None
+    return _labelled(_estimates(cells, across, path), down, across, str(path))
+
+
+def _estimates(cells: list[list[Any]], across: Labels, path: Path) -> Matrix:
+    """A column of statistics may hold text, such as `<2e-16`: it is never used."""
+    unused = [bool(STATISTICS.match(label.casefold())) for label in across or ()]
+    for row in cells:
+        for place, cell in enumerate(row):
+            if isinstance(cell, str):
+                if not (unused and unused[place]):
+                    raise InputError(f"{path}: {cell!r:.40} stands where a weight should.")
+                row[place] = 0.0
+    return np.array(cells, dtype=np.float64)
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return None
 
 
 def _numpy(path: Path) -> Any:

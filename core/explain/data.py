@@ -60,6 +60,10 @@ class Data:
         rows = {True: self.rows, False: replace(self.rows, weights=None)}
         return {key: class_totals(value, self.n_classes) for key, value in rows.items()}
 
+    @property
+    def class_totals(self) -> Vector:
+        return self._totals[True]
+
     def sample(self, size: int) -> "Data":
         """About `size` rows, weighted to stand for all. A rare class keeps more than its share."""
         if self.n_rows <= size:

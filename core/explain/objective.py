@@ -1,7 +1,7 @@
 """The description of an objective that someone may have minimised, on purpose or not."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from ..problem import Link, Problem
@@ -57,3 +57,11 @@ class Objective:
             "flipped": self.flipped,
             "row_weights": self.row_weights,
         }
+
+    @classmethod
+    def from_json(cls, record: Any) -> "Objective":
+        given = {field.name: record[field.name] for field in fields(cls)}
+        if isinstance(weights := given["class_weight"], list):
+            given["class_weight"] = tuple(map(float, weights))
+        given["C"] = math.inf if given["C"] is None else float(given["C"])
+        return cls(**given | {"scaler": given["scaler"] or "standard"})

@@ -124,6 +124,31 @@ class Point:
         alike = np.ones(len(root)) if root.ndim == 1 else np.eye(len(root))
         return [Noise.of(shape, known_root, log_error) for shape in (root, alike)]
 
+    def misfit_of_chance(self, free: np.ndarray, any_start: bool) -> float:
+        """The misfit of weights as large as these, but unrelated to the rows.
+
+        With `any_start` they may also be alike in size, as a random start is.
+        """
+        theta = self.theta[free]
+        if self.hessian is None:
+            bend = np.broadcast_to(
+                self.spread * np.square(np.hypot(*self.moments))[:, None], free.shape
+            )[free]
+            return (
+                self.noises(free, 0)[0]
+                .regress(bend * theta, np.zeros((len(theta), 0)), len(theta))
+                .misfit
+            )
+        bend = self.hessian[np.ix_(free.ravel(), free.ravel())]
+        root = self.standard_error(free)
+        found = math.sqrt(np.square(np.linalg.solve(root, bend @ theta)).mean())
+        if any_start:
+            noise = self.noises_with(free, bend * math.sqrt(np.square(theta).mean()))[0]
+            found = min(
+                found, noise.regress(bend @ theta, np.zeros((len(theta), 0)), len(theta)).misfit
+            )
+        return found
+
     def rounding(self, free: np.ndarray, l2: float) -> Matrix:
         """The root of the covariance that rounding the weights gives the gradient."""
         if self.hessian is None:

@@ -61,7 +61,9 @@ def with_descents(ranked: list[Reading]) -> list[Reading]:
 
 
 def is_tight(reading: Reading) -> bool:
-    return reading.excess < TIGHT and reading.dof > 1 and reading.misfit < 100 * TIGHT
+    """Whether no other candidate could fit better: little is left, or only the rounding."""
+    small = reading.excess < TIGHT and reading.misfit < 100 * TIGHT
+    return reading.dof > 1 and (small or reading.excess < reading.misfit / 30 < 0.1)
 
 
 def _score(reading: Reading) -> float:

@@ -46,6 +46,13 @@ class Reading:
         return min(self.dof, MOST_EVIDENCE) * math.log(self.misfit) + self.cost
 
     @property
+    def evidence(self) -> float:
+        """The log of the odds against weights of this size fitting so well by luck."""
+        free = self.point.trained(self.objective.intercept)
+        ratio = self.point.misfit_of_chance(free, self.descent is not None) / self.misfit
+        return min(self.dof, 4 * MOST_EVIDENCE) * math.log(max(ratio, 1e-300)) - self.cost
+
+    @property
     def within_tolerance(self) -> bool:
         logistic = self.objective.loss == "logistic"
         return logistic and self.descent is None and self.largest <= 1.5 * TOLERANCE
@@ -183,6 +190,8 @@ class _Equations:
             C, ratio = 1 / ((l1 + l2) * self.total), l1 / (l1 + l2)
             objective = replace(objective, C=float(C), l1_ratio=float(ratio))
         held = int(self.free.sum() - active.sum())
+        if objective.intercept == "penalized" and (self.free & ~active)[-1].all():
+            cost -= 4  # liblinear's L1 at zero is likelier than no intercept and a small slope
         if held and self.point.moments[1][(self.free & ~active).any(axis=1)].any():
             cost -= 3  # nothing else puts the weight of a varying feature at zero
         elif objective.penalised and math.isinf(C_range[1]):

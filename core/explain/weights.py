@@ -1,6 +1,5 @@
 """Weights as users hand them over, and the ways in which they can be laid against the data."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,9 +7,8 @@ import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
 from ..errors import InputError
+from .names import listed, matched_by_name
 from .objective import Objective
-
-INTERCEPT_NAMES = {"intercept", "const", "constant", "bias"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,8 @@ class Weights:
     """What the fitted model's own settings say. It is tested like any other candidate."""
     gave_up: bool = False
     """The model says that its solver ran out of iterations."""
+    tolerance: float = 0.0
+    """The gradient at which the model says that its solver stops."""
 
     def __post_init__(self) -> None:
         if self.coef.ndim != 2 or not self.coef.size:
@@ -52,6 +52,8 @@ class Layout:
     """Whether this reading makes sense for a softmax alone."""
     pinned: int | None = None
     """The class whose weights were held at zero."""
+    misread_as: "Layout | None" = None
+    """Where this reading corrects a slip, the weights as they stand."""
 
     def noting(self, note: str, cost: float = 0.0) -> "Layout":
         return replace(self, notes=(*self.notes, note), cost=self.cost + cost)
@@ -61,7 +63,7 @@ def layouts(weights: Weights, features: Sequence[str], n_classes: int) -> list[L
     """Every reading that has the right shape, the most usual first."""
     found = [
         layout
-        for table in _tables(_matched_by_name(weights, features), len(features))
+        for table in _tables(matched_by_name(weights, features), len(features))
         for layout in _over_classes(table, n_classes)
     ]
     if not found:
@@ -70,7 +72,8 @@ def layouts(weights: Weights, features: Sequence[str], n_classes: int) -> list[L
             f"{weights.source}: the weights have shape {weights.coef.shape}"
             + ("" if given is None else f" and the intercept {given.shape}")
             + f", but {len(features)} features and {n_classes} classes need "
-            f"{(k, len(features))} and an intercept of {(k,)}. The features are {_listed(features)}."
+            f"{(k, len(features))} and an intercept of {(k,)}. "
+            f"The features are {listed(features)}."
         )
     return sorted(found, key=lambda layout: layout.cost)
 
@@ -117,9 +120,13 @@ def _tables(weights: Weights, d: int) -> Iterator[Layout]:
         elif len(table) == d + 1:
             options.append((np.roll(table, -1, axis=0), 0, "The intercept comes first."))
             options.append((table, 0, "The intercept comes last."))
+        plain = None
         for theta, cost, note in options:
             theta = np.ascontiguousarray(theta, dtype=np.float64)
-            yield Layout(theta, rounding_error(theta), cost + turned / 2, (note,) if note else ())
+            notes = (note,) if note else ()
+            layout = Layout(theta, rounding_error(theta), cost + turned / 2, notes)
+            plain = plain or layout
+            yield replace(layout, misread_as=plain) if cost else layout
 
 
 def _over_classes(table: Layout, n_classes: int) -> Iterator[Layout]:
@@ -135,7 +142,7 @@ def _over_classes(table: Layout, n_classes: int) -> Iterator[Layout]:
         yield table
         pair = replace(table, theta=np.hstack([-theta, theta]), error=np.tile(error, 2))
         note = "These are one of a two-class softmax's two vectors: half of a sigmoid's weights."
-        yield replace(pair, softmax=True).noting(note, 5)
+        yield replace(pair, softmax=True, misread_as=table.misread_as or table).noting(note, 5)
     elif k == n_classes - 1:
         for place, name in ((0, "first"), (k, "last")):
             full = replace(
@@ -158,47 +165,3 @@ def _centred(table: Layout) -> Layout:
     return centred.noting(
         "The penalty applies once they are shifted to sum to zero over classes.", 2
     )
-
-
-def _matched_by_name(weights: Weights, features: Sequence[str]) -> Weights:
-    if weights.names is None:
-        return weights
-    names, coef, intercept = list(weights.names), weights.coef, weights.intercept
-    coef = coef if coef.shape[1] == len(names) else coef.T
-    if coef.shape[1] != len(names) or len(set(names)) < len(names):
-        raise InputError(
-            f"{weights.source}: weights of shape {weights.coef.shape} need one name each, all "
-            f"different; the names are {_listed(names)}."
-        )
-    wanted = [_spelling(name) for name in features]
-    for place, name in enumerate(names):
-        if intercept is None and _spelling(name) in INTERCEPT_NAMES - set(wanted):
-            intercept, coef = coef[:, place], np.delete(coef, place, axis=1)
-            del names[place]
-            break
-    if intercept is None:
-        intercept = np.zeros(len(coef))
-    for ours, theirs in ((list(features), names), (wanted, [_spelling(name) for name in names])):
-        places = {name: place for place, name in enumerate(theirs)}
-        if len(places) == len(ours) == len(theirs) and places.keys() == set(ours):
-            return replace(weights, coef=coef[:, [places[n] for n in ours]], intercept=intercept)
-    if any(all(re.fullmatch(r"x?\d+", name) for name in side) for side in (names, features)):
-        return replace(weights, coef=coef, intercept=intercept)  # one side has no real names
-    known = {_spelling(name) for name in names}
-    raise InputError(
-        f"{weights.source}: the weights' names do not match the data's columns. Only in the "
-        f"weights: {_listed([name for name in names if _spelling(name) not in wanted])}. Only in "
-        f"the data: {_listed([name for name in features if _spelling(name) not in known])}. Choose "
-        "columns with --features or --drop, and a baseline with --categorical NAME=LEVEL."
-    )
-
-
-def _spelling(name: str) -> str:
-    """One form for `rank=2`, pandas's `rank_2`, R's `rank2` and patsy's `C(rank)[T.2]`."""
-    name = re.sub(r"^C\((\w+)[^\[]*\)", r"\1", name).replace("[T.", "[")
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
-    return ", ".join(names[:12]) + more if names else "none"

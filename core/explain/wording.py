@@ -10,6 +10,15 @@ from .objective import Objective
 
 # Two strengths this close are reported as the same.
 SAME_STRENGTH = 0.02
+WHAT_TO_CHECK = (
+    "Check that these are the rows it was trained on: the same split (--test-size, --seed, "
+    "--no-stratify), columns in the same order, and the same encoding, filling and scaling. "
+    "Then check that training converged."
+)
+HOW_TO_FINISH = (
+    "Train for longer (more steps, or a larger max_iter and a smaller tol); standardised features "
+    "need far fewer steps."
+)
 
 
 def number(value: float) -> str:
@@ -209,8 +218,8 @@ def cause(name: str, found: Objective, wanted: Objective, total: float, who: str
     """One aspect of `found` set against `wanted`. `total` is the rows' total weight."""
     aspect = ASPECTS[name]
     message = f"{who} uses {aspect.words(found)}, not {aspect.words(wanted)}."
-    if name == "penalty" and found.penalised and wanted.penalised:
-        message += _usual_slip(wanted.C / found.C, total)
+    if name == "penalty":
+        message += usual_slip(found, wanted, total)
     return Cause(aspect.code(found, wanted), message, aspect.fix(found, wanted, total))
 
 
@@ -223,7 +232,8 @@ def causes(found: Objective, wanted: Objective, total: float) -> tuple[Cause, ..
     )
 
 
-def _usual_slip(times_stronger: float, total: float) -> str:
+def usual_slip(found: Objective, wanted: Objective, total: float) -> str:
+    times_stronger = wanted.C / found.C if found.penalised else 0.0
     slips = {
         total: "n times as strong: a strength meant for a summed loss is used on a mean",
         1 / total: "n times weaker: a strength meant for a mean loss is used on a sum",

@@ -1,0 +1,140 @@
+"""Why two sets of weights differ, largest effect first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import losses
+from ..arrays import Matrix, Theta
+from . import wording
+from .data import Data
+from .identify import Identification
+from .objective import Objective
+from .optimum import optimum, probabilities
+
+# Effects are measured by solving again, on about this many cells.
+SOLVED_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Difference:
+    code: str
+    message: str
+    fix: str
+    effect: float | None
+    """How far it alone moves a row's probabilities, on average; None where that is not known."""
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    rows: int
+    differ: int
+    """The rows that get different classes."""
+    largest: float
+    """The largest difference in a probability."""
+
+    @classmethod
+    def of(cls, first: Matrix, second: Matrix) -> "Disagreement":
+        differ = int((first.argmax(axis=1) != second.argmax(axis=1)).sum())
+        return cls(len(first), differ, float(np.abs(first - second).max()))
+
+
+def differences(
+    first: Identification, second: Identification, names: tuple[str, str]
+) -> tuple[Difference, ...]:
+    """Each fix changes the second to match the first, unless the first has a plain mistake."""
+    found = [
+        difference
+        for one, name in zip((first, second), names, strict=True)
+        for difference in _of_one(one, name)
+    ]
+    if not _same_columns(first.data, second.data):
+        message = f"{names[0]} and {names[1]} are given different features by their pipelines."
+        found.append(Difference("preprocessing", message, "Give both the same steps.", None))
+    if first.best and second.best:
+        found += _between(first, second, names)
+    return tuple(sorted(found, key=lambda d: -(1.0 if d.effect is None else d.effect)))
+
+
+def _same_columns(first: Data, second: Data) -> bool:
+    a, b = first.columns.moments, second.columns.moments
+    return np.array_equal(a.mean, b.mean) and np.array_equal(a.deviation, b.deviation)
+
+
+def _of_one(one: Identification, name: str) -> Iterator[Difference]:
+    if one.status == "unexplained":
+        message = f"{name} solves no known objective on these rows."
+        yield Difference("unexplained", message, wording.WHAT_TO_CHECK, None)
+    if one.separates:
+        message = f"{name} separates the classes with no penalty, so it has no optimum to reach."
+        yield Difference("separation", message, "Give both the same L2 penalty.", None)
+    elif one.status == "not_converged":
+        effect = None
+        if one.gap:
+            pair = one.layout.theta, one.gap.optimum
+            effect = _effect(*(probabilities(one.data, one.yardstick, theta) for theta in pair))
+        message = f"{name} stopped before it reached its optimum."
+        yield Difference("too_few_steps", message, wording.HOW_TO_FINISH, effect)
+    if one.as_given is not one.layout and one.as_given.theta.shape == one.layout.theta.shape:
+        pair = one.layout.theta, one.as_given.theta
+        effect = _effect(*(_as_they_stand(one.data, one.yardstick, theta) for theta in pair))
+        fix = "Take the intercept from the other end of the vector."
+        yield Difference("intercept_position", f"{name}: {one.layout.notes[0]}", fix, effect)
+
+
+def _between(
+    first: Identification, second: Identification, names: tuple[str, str]
+) -> Iterator[Difference]:
+    a, b = first.yardstick, second.yardstick
+    data = first.data.sample(max(SOLVED_CELLS // first.data.n_features, 5000))
+    # Each difference is tried alone, on the objective that has an optimum to move.
+    base, other = (a, b) if a.loss == "logistic" or b.loss != "logistic" else (b, a)
+    unchanged = None
+    for key, aspect in wording.ASPECTS.items():
+        if not aspect.differs(a, b) or (key == "penalty" and _may_share_a_penalty(first, second)):
+            continue
+        unchanged = _solved(data, base) if unchanged is None else unchanged
+        changed = _solved(data, aspect.taken_from(other, base))
+        if changed is None and key == "loss":  # not convex: the weights themselves stand in
+            faulty = first if other is a else second
+            if _same_columns(data, faulty.data):
+                changed = _as_they_stand(data, other, faulty.layout.theta)
+        effect = None if changed is None or unchanged is None else _effect(changed, unchanged)
+        mend_first = key == "loss" and b.loss == "logistic"
+        found, wanted = (a, b) if mend_first else (b, a)
+        cause = wording.cause(key, found, wanted, first.data.total_weight(wanted))
+        message = f"{names[0]} uses {aspect.words(a)}; {names[1]} uses {aspect.words(b)}."
+        if key == "penalty":
+            message += wording.usual_slip(found, wanted, first.data.total_weight(wanted))
+        fix = f"In {names[not mend_first]}: {cause.fix[0].lower()}{cause.fix[1:]}"
+        yield Difference(cause.code, message, fix, effect)
+
+
+def _may_share_a_penalty(first: Identification, second: Identification) -> bool:
+    """Whether both are at rest, and leave room for one and the same C."""
+    a, b = first.best, second.best
+    if not (a and b and first.status == second.status == "identified"):
+        return False
+    kinds = {round(c.objective.l1_ratio, 1) for c in (a, b) if c.objective.penalised}
+    return len(kinds) < 2 and max(a.C_range[0], b.C_range[0]) <= min(a.C_range[1], b.C_range[1])
+
+
+def _solved(data: Data, objective: Objective) -> Matrix | None:
+    if objective.loss == "squared" and objective.multiclass == "multinomial":
+        objective = replace(objective, multiclass="ovr")
+    with np.errstate(all="ignore"):
+        k = 1 if objective.multiclass == "binary" else data.n_classes
+        theta = optimum(data, objective, k)
+        if theta is None and not objective.penalised:  # separable: a faint penalty stands in
+            theta = optimum(data, replace(objective, C=1e4), k)
+    return None if theta is None else _as_they_stand(data, objective, theta)
+
+
+def _as_they_stand(data: Data, objective: Objective, theta: Theta) -> Matrix:
+    link = "binary" if theta.shape[1] == 1 else objective.multiclass
+    return losses.class_probabilities(link, losses.scores(data.rows.X, theta))
+
+
+def _effect(first: Matrix, second: Matrix) -> float:
+    return float(np.abs(first - second).max(axis=1).mean())

@@ -1,0 +1,177 @@
+"""From the ranked readings of some weights to an answer, with no more confidence than they earn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from .. import losses
+from ..arrays import Matrix
+from . import search, wording
+from .data import Data
+from .objective import Objective
+from .optimum import Gap, gap
+from .point import Point
+from .stationary import Reading, check
+from .weights import Layout, Weights, layouts
+
+Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
+
+# What may be left of the gradient, in its standard errors. A fit to four fifths of the rows
+# leaves about 0.5, so past NEAR a solver that stopped cannot be told from other rows.
+AT_REST, NEAR = 0.03, 0.25
+# The log of the odds against luck that an answer needs, and that set a rival aside.
+EVIDENCE, LEAD = 6.0, 3.0
+MOST_ALTERNATIVES = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    objective: Objective
+    C_range: tuple[float, float]
+    """The strengths that these weights cannot rule out."""
+
+
+@dataclass(frozen=True)
+class Identification:
+    data: Data
+    status: Status
+    layout: Layout
+    """The reading of the weights that the answer is about."""
+    as_given: Layout
+    """The same, unless that reading corrects a slip."""
+    best: Candidate | None = None
+    alternatives: tuple[Candidate, ...] = ()
+    """Other objectives that fit about as well."""
+    descent: float | None = None
+    """Step size × steps, for a gradient descent that stopped early."""
+    from_zero: bool = True
+    claimed: bool = False
+    """Whether the objective is the one in the model's own settings."""
+
+    @property
+    def objective(self) -> Objective | None:
+        return self.best.objective if self.best else None
+
+    @property
+    def yardstick(self) -> Objective:
+        """The objective found, or else scikit-learn's default."""
+        link = "binary" if self.layout.theta.shape[1] == 1 else "multinomial"
+        return self.objective or Objective(multiclass=link, C=1.0)  # type: ignore[arg-type]
+
+    @cached_property
+    def gap(self) -> Gap | None:
+        """From the optimum of the yardstick."""
+        with np.errstate(all="ignore"):
+            return None if self.separates else gap(self.data, self.yardstick, self.layout.theta)
+
+    @cached_property
+    def separates(self) -> bool:
+        """Whether they get every row right with no penalty, so that there is no optimum."""
+        o = self.objective
+        return o is not None and not o.penalised and _separates(self.data, o, self.layout)
+
+    def probabilities(self) -> Matrix:
+        """(n, classes), from the weights just as they were given."""
+        z = losses.scores(self.data.rows.X, self.as_given.theta)
+        link = "binary" if z.shape[1] == 1 else self.yardstick.multiclass
+        return losses.class_probabilities(link, z)
+
+
+def identify(data: Data, weights: Weights, features: Sequence[str]) -> Identification:
+    """Which objective these weights solve on these rows. `features` name the rows' columns."""
+    options = layouts(weights, features, data.n_classes)
+    with np.errstate(all="ignore"):
+        if (found := _as_claimed(data, weights, options[0])) and found.status == "identified":
+            return found
+        ranked = search.rank(data, options)
+        answer = _answer(search.with_descents(ranked)) if ranked else None
+    if found and not (answer and answer.status == "identified" and _other_loss(answer, found)):
+        return found
+    return answer or Identification(data, "unexplained", options[0], options[0])
+
+
+def _other_loss(answer: Identification, claimed: Identification) -> bool:
+    """Stopping early mimics a penalty, so only another difference outweighs the settings."""
+    own = claimed.yardstick
+    same = replace(answer.yardstick, C=own.C, l1_ratio=own.l1_ratio, intercept=own.intercept)
+    return same != own and same.scaling != "penalty"
+
+
+def _as_claimed(data: Data, weights: Weights, layout: Layout) -> Identification | None:
+    if (claimed := weights.claimed) is None:
+        return None
+    reading = check(Point.at(data, layout, replace(claimed, C=math.inf, l1_ratio=0.0)), claimed)
+    at_rest = _at_rest(reading) and (claimed.penalised or not _separates(data, claimed, layout))
+    if not (at_rest or weights.gave_up or reading.largest < weights.tolerance * 1.5):
+        return None
+    status: Status = "identified" if at_rest else "not_converged"
+    best = Candidate(claimed, reading.C_range)
+    return Identification(data, status, layout, layout, best, claimed=True)
+
+
+def _answer(ranked: list[Reading]) -> Identification | None:
+    best = next((reading for reading in ranked[:5] if _credible(reading)), None)
+    if best is None or best.score > ranked[0].score + 2 * LEAD:
+        return None
+    point, objective, (low, high) = best.point, best.objective, best.C_range
+    rivals = [r for r in ranked if r is not best and r.score < best.score + LEAD]
+    status: Status = "identified" if _at_rest(best) else "not_converged"
+    unfinished = any(rival.descent and not rival.objective.penalised for rival in rivals)
+    if unfinished or (status == "not_converged" and best.descent is None):
+        high = math.inf  # stopping early looks like a penalty
+    if objective.C > 1e5 and _separates(point.data, objective, point.layout):
+        intercept = "none" if objective.intercept == "none" else "free"
+        scaling = "weights" if objective.scaling == "weights" else "none"
+        objective = replace(
+            objective, C=math.inf, l1_ratio=0.0, intercept=intercept, scaling=scaling
+        )  # type: ignore[arg-type]
+        status, high = "not_converged", math.inf
+    others: list[Candidate] = []
+    for rival in rivals:
+        if not _apart(rival.objective, objective):
+            low, high = min(low, rival.C_range[0]), max(high, rival.C_range[1])
+        elif all(_apart(rival.objective, other.objective) for other in others):
+            others.append(Candidate(rival.objective, rival.C_range))
+    return Identification(
+        point.data,
+        status,
+        point.layout,
+        point.layout.misread_as or point.layout,
+        Candidate(objective, (low, high)),
+        tuple(others[:MOST_ALTERNATIVES]),
+        best.descent,
+        best.from_zero,
+    )
+
+
+def _apart(a: Objective, b: Objective) -> bool:
+    """Whether they differ in more than a strength, which the range of C covers."""
+    if a.penalised and b.penalised and abs(a.l1_ratio - b.l1_ratio) > 0.05:
+        return True
+    return any(
+        aspect.differs(a, b) for name, aspect in wording.ASPECTS.items() if name != "penalty"
+    )
+
+
+def _at_rest(reading: Reading) -> bool:
+    if reading.descent is not None:
+        return False
+    small = reading.excess < AT_REST
+    return small or (reading.within_tolerance and reading.misfit < NEAR)
+
+
+def _credible(reading: Reading) -> bool:
+    close = _at_rest(reading) or reading.misfit < NEAR
+    if reading.objective.loss != "logistic" and reading.descent is None:
+        close = reading.excess < AT_REST
+    return (close or not reading.from_zero) and reading.evidence > EVIDENCE
+
+
+def _separates(data: Data, objective: Objective, layout: Layout) -> bool:
+    z = data.scores(objective, data.trained(objective, layout.theta))
+    right = losses.predictions(z) == data.weighted_rows(objective).y
+    return objective.loss == "logistic" and bool(right.all())
