@@ -37,5 +37,5 @@ def run_check(
         from .material import read_material
 
         show("reading the data")
-        material = read_material(source, y, reading, split, options)
+        material = read_material(source, y, reading, split, options.standardize)
         return examine(program, material, options, show)

@@ -79,11 +79,26 @@ UNDECIDED = Cause(
     "nothing.",
     "Check a simpler version first: all rows in each step, a constant learning rate, no momentum.",
 )
+UNKNOWN_LOSS = Cause(
+    "unexplained",
+    "Its gradient is that of no known objective.",
+    "Look for label smoothing, a focal or clipped loss, a weight for each row, a norm that is not "
+    "squared, or different decays for the weights and the bias.",
+)
 OF_SIZE = ("sum_for_mean", "step_scale", "lr_ignored")
 
 
 def broadcast(evidence: str) -> Cause:
     return Cause("broadcast", f"It uses {BROADCAST}: {evidence}", BROADCAST_FIX)
+
+
+def decoupled(optimizer: str) -> Cause:
+    return Cause(
+        "decoupled_decay",
+        f"{optimizer} applies its weight decay apart from the gradient, and that is not an L2 "
+        "penalty: no C gives the same weights.",
+        "Set weight_decay=0 and add the penalty to the loss. In torch, Adam's weight_decay is L2.",
+    )
 
 
 def stopped(error: WorkerError) -> Cause:

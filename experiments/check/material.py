@@ -17,7 +17,6 @@ from ...core.options import SplitOptions
 from ...core.rows import Rows, Sparse
 from ...core.scaling import moments
 from .hosted import Feed
-from .options import CheckOptions
 from .readings import Reading
 
 
@@ -68,7 +67,7 @@ class Material:
 
 
 def read_material(
-    source: Any, y: Any, reading: DataOptions, splitting: SplitOptions, options: CheckOptions
+    source: Any, y: Any, reading: DataOptions, splitting: SplitOptions, standardize: bool = False
 ) -> Material:
     if reading.sample_weight is not None:
         raise InputError("check gives the function no row weights: leave out --sample-weight.")
@@ -80,7 +79,7 @@ def read_material(
     require_size("As a dense array, the data", *rows.shape)
     if isinstance(rows.X, Sparse):
         rows = Rows(rows.X.matrix.toarray(), rows.y)
-    if options.standardize:
+    if standardize:
         rows = moments(rows).scaling().apply(rows)
     feed = Feed(
         labels="one-hot" if one_hot else "classes",
@@ -94,7 +93,7 @@ def read_material(
         signed = replace(feed, labels="signed")
         feeds = (feed, signed) if isinstance(source, str | os.PathLike) else (signed,)
     notes = (*dataset.notes, *split.notes)
-    return Material(dataset.name, replace(split, train=rows), feeds, options.standardize, notes)
+    return Material(dataset.name, replace(split, train=rows), feeds, standardize, notes)
 
 
 def _type_of(array: Any, otherwise: str) -> str:

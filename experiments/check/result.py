@@ -1,5 +1,6 @@
 """What `check` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,22 +113,12 @@ class CodeCheck(Shown):
         converged += [("Fix", cause.fix) for cause in self.causes if cause == ending.cause]
         sections = [
             Section("The code", [Lines(about), self._first_step(), self._weights()], rank=1),
-            Section("Is it correct?", self._faults(faults)),
+            Section("Is it correct?", answer(self.code, faults)),
             Section("Did it converge?", [Lines(converged)]),
         ]
         return Document(
             f"logitlab check {self.source}", self.conclusion, sections, TONES[self.code]
         )
-
-    def _faults(self, faults: list[Cause]) -> list[Block]:
-        pairs: list[Any] = [("Correct?", Status(self.code, TONES[self.code]))]
-        tracebacks: list[Block] = []
-        for cause in faults:
-            if "\n" in cause.message:
-                tracebacks.append(Verbatim(cause.message))
-            why = cause.message.splitlines()[-1]
-            pairs += [("Why", why), ("Fix", cause.fix)]
-        return [*tracebacks, Lines(pairs)]
 
     def _first_step(self) -> Table | None:
         if (step := self.first_step) is None:
@@ -155,3 +146,11 @@ class CodeCheck(Shown):
         title += f" (class {self.classes[-1]})" * (k > 1)
         title += f", {len(shown)} of {len(terms):,}" * (len(shown) < len(terms))
         return Table(name, ["", *columns], rows, title=title)  # type: ignore[arg-type]
+
+
+def answer(code: Code, causes: Sequence[Cause]) -> list[Block]:
+    """Whether it is correct and, if not, why. A traceback keeps its own layout."""
+    pairs: list[Any] = [("Correct?", Status(code, TONES[code]))]
+    for cause in causes:
+        pairs += [("Why", cause.message.splitlines()[-1]), ("Fix", cause.fix)]
+    return [*(Verbatim(c.message) for c in causes if "\n" in c.message), Lines(pairs)]
