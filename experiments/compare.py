@@ -1,5 +1,6 @@
 """`compare`: every backend on one split, each held against the certified optimum."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ def compare(data: Any = "iris", y: Any = None, *more: Any, **options: Any) -> "C
     labels unless `target=` names a column. The keywords are the command line's options, with
     underscores. Raises `InputError` for input that it refuses.
 
+    A folder of Parquet files, or a Dask array or frame, stays on a Dask cluster: see `scheduler=`.
+
     `compare(model, X, y)` takes the problem from a scikit-learn model or pipeline.
     """
     if hasattr(data, "get_params"):
@@ -33,7 +36,16 @@ def compare(data: Any = "iris", y: Any = None, *more: Any, **options: Any) -> "C
 def run_comparison(
     source: Any, y: Any, settings: Settings, show: Callable[[str], None] = lambda _: None
 ) -> "Comparison":
-    with Runner(resolve(settings.run.backends), settings.run.timeout, show) as runner:
+    specs = resolve(settings.run.backends)
+    if _needs_cluster(source, settings):
+        from .cluster.connection import connected
+
+        show("reaching the cluster")
+        with connected(settings.run.scheduler) as client:
+            from .cluster.comparison import compare_on_cluster
+
+            return compare_on_cluster(client, source, y, specs, settings, show)
+    with Runner(specs, settings.run.timeout, show) as runner:
         # Imported only now, so that the workers are already loading their frameworks.
         from ..core.data.dataset import load
         from ..core.data.split import holdout
@@ -49,4 +61,14 @@ def run_comparison(
         )
         outcomes = trial.train(runner)
     show("judging")
-    return summarise(dataset, settings, trial, outcomes, runner.loaded)
+    return summarise(dataset, settings, trial, outcomes, runner.loaded, source)
+
+
+def _needs_cluster(source: Any, settings: Settings) -> bool:
+    if settings.run.scheduler is not None or hasattr(type(source), "__dask_graph__"):
+        return True
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(os.path.expanduser(source)):
+        return False
+    from ..core.data.arrays import BUILT_IN
+
+    return source not in BUILT_IN
