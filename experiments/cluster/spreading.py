@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from multiprocessing import current_process
 from queue import Empty, SimpleQueue
 from time import monotonic
@@ -29,7 +30,7 @@ from ..runner import Runner
 
 # Enough tasks for an even load and a smooth bar, and few enough to cost the scheduler nothing.
 TASKS, TASKS_PER_THREAD = 100, 4
-# How long a cluster may be without a single worker.
+# How long to wait for new workers when the last has gone.
 PATIENCE_SECONDS = 60
 
 
@@ -41,18 +42,16 @@ class _Job:
 
 
 def cluster_versions(client: Client, specs: Sequence[Spec]) -> Versions:
-    """What a worker has installed. Refuses a cluster that cannot run this logitlab."""
-    ours = installed_versions([])["logitlab"]
-    advice = f"Install logitlab {ours} on the scheduler and on every worker."
+    """What a worker has installed. Refuses another version of logitlab."""
     named = [spec for spec in specs if spec.reusable]
-    try:
-        with _cluster_failures():
-            theirs: Versions
-            (theirs,) = _results(client, [client.submit(installed_versions, named, pure=False)])
-    except (ImportError, RuntimeError) as error:  # the second, if the scheduler cannot unpickle it
-        raise InputError(f"The cluster cannot load logitlab. {advice}") from error
-    if theirs["logitlab"] != ours:
-        raise InputError(f"The cluster has logitlab {theirs['logitlab']}. {advice}")
+    with _cluster_failures():
+        theirs: Versions
+        (theirs,) = _results(client, [client.submit(installed_versions, named, pure=False)])
+    if theirs["logitlab"] != (ours := version("logitlab")):
+        raise InputError(
+            f"The cluster has logitlab {theirs['logitlab']}, and this machine has {ours}. "
+            "Install the same version on both."
+        )
     return theirs
 
 
@@ -76,8 +75,12 @@ def spread_splits(
         )
         shares = [list(numbers[start : start + size]) for start in range(0, len(numbers), size)]
         tasks = client.map(_score, shares, job=_sent(client, job), pure=False)
-        for scores in _results(client, tasks):
-            yield from scores
+        try:
+            for scores in _results(client, tasks):
+                yield from scores
+        finally:  # the user's own client may live on, and must not go on with our work
+            for task in tasks:
+                task.release()
 
 
 def _sent(client: Client, job: _Job) -> Future[_Job]:
@@ -113,7 +116,7 @@ def _results(client: Client, tasks: Sequence[Future[Any]]) -> Iterator[Any]:
                 last_alive = monotonic()
             elif monotonic() - last_alive > PATIENCE_SECONDS:
                 raise InputError(
-                    f"The cluster has had no worker for {PATIENCE_SECONDS} s. "
+                    f"The cluster lost its last worker, and none came in {PATIENCE_SECONDS} s. "
                     "Start some with `dask worker ADDRESS`."
                 ) from None
             continue

@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Indices, Matrix
 from .intervals import Overlap
@@ -77,7 +78,9 @@ def true_scores(scenario: Scenario, fits: int, rng: np.random.Generator) -> dict
             metrics.brier_score_loss(new_y, ranked),
         )
 
-    return dict(zip(METRICS, np.mean([scores() for _ in range(fits)], axis=0), strict=True))
+    with threadpool_limits(1):  # on so few rows, more threads only spin
+        means = np.mean([scores() for _ in range(fits)], axis=0)
+    return dict(zip(METRICS, means, strict=True))
 
 
 def coverage(scenario: Scenario, data_sets: int, seed: int = 0) -> dict[str, float]:

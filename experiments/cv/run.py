@@ -109,7 +109,6 @@ def _workplace(
     client = stack.enter_context(connected(options.scheduler))
     from ..cluster.spreading import cluster_versions, spread_splits
 
-    show("waiting for a worker of the cluster")
     versions = cluster_versions(client, specs)
     return partial(spread_splits, client=client, specs=specs), lambda: versions
 

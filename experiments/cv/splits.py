@@ -46,7 +46,7 @@ def require_room(dataset: Dataset, options: CvSplitOptions) -> None:
         raise InputError("Each class has one row, which training needs: none is left to test on.")
     if not options.folds and math.ceil(options.test_size * dataset.n_rows) >= dataset.n_rows:
         raise InputError(
-            f"--test-size {options.test_size:g} leaves none of the {dataset.n_rows:,} rows to train on."
+            f"--test-size {options.test_size:g} leaves none of {dataset.n_rows:,} rows to train on."
         )
     if (options.folds or 0) > dataset.n_rows:
         raise InputError(f"--folds {options.folds} is more than the {dataset.n_rows:,} rows.")

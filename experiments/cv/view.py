@@ -177,11 +177,11 @@ def _tuning(result: CrossValidation) -> list[Block]:
 
 
 def _path(result: CrossValidation) -> Table:
-    """At most five values of C, spread over the list."""
-    last = len(result.curve) - 1
-    points = [result.curve[at] for at in sorted({round(last * i / 4) for i in range(5)})]
+    """The best C, and at most five more from all over the list."""
+    places = {round((len(result.curve) - 1) * i / 4) for i in range(5)}
+    points = [p for at, p in enumerate(result.curve) if at in places or p.C == result.best_C]
     rows: list[list[Cell]] = [
-        [term_name(result, result.weights[at]), *(Number(p.path[at], figure) for p in points)]
+        [term_name(result, result.weights[at]), *(Number(p.path[at], ".3g") for p in points)]
         for at in largest(result, 8)
     ]
     headers = ["", *(f"C={penalty_name(point.C)}" for point in points)]
@@ -208,7 +208,8 @@ def _weights(result: CrossValidation) -> list[Block]:
         rows: list[list[Cell]] = [
             [
                 term_name(result, weight),
-                *(Number(value, figure) for value in (weight.mean, weight.std)),
+                Number(weight.mean, "#.4g"),
+                Number(weight.std, "#.2g"),
                 *(
                     Number(share, ".0%")
                     for share in [weight.same_sign, weight.nonzero][: 1 + sparse]
@@ -217,9 +218,10 @@ def _weights(result: CrossValidation) -> list[Block]:
             for weight in weights
         ]
         headers = ["", "mean", "sd", "same sign", *["not zero"] * sparse]
-        return [Table("", headers, rows, title=title)]
+        return [Table("", headers, rows, title=title), Paragraph(remark)]
 
-    caption = "The middle 95% of the splits. They share rows, so new rows would move weights more."
+    remark = "Splits share rows, so new rows would move weights more: `fit` gives standard errors."
+    caption = "The mean, and the middle 95% of the splits."
     return [
         Only("terminal", lambda: table(MOST_WEIGHTS["terminal"])),
         Only("page", lambda: table(MOST_WEIGHTS["page"])),

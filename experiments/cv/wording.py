@@ -65,7 +65,7 @@ def untested_class(dataset: Dataset) -> str:
     rarest = f"{dataset.classes[counts.argmin()]!r}, has {counted(int(counts.min()), 'row')}"
     return (
         f"A class is too rare for both the training and the test rows (the rarest, {rarest}), so "
-        "those scores say little or nothing about it. Test on more rows at a time, or merge classes."
+        "those scores say little or nothing about it. Use larger test sets, or merge classes."
     )
 
 
