@@ -5,7 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 # Absolute imports here alone: pytest also loads this file under the checkout's folder name.
 if TYPE_CHECKING:
+    from logitlab.backends.base import Backend as Backend
     from logitlab.core.errors import InputError as InputError
+    from logitlab.core.fit import Fit as Fit
+    from logitlab.core.problem import Problem as Problem
+    from logitlab.core.trace import Trace as Trace
+    from logitlab.core.training import Training as Training
+    from logitlab.experiments.check.agreement import assert_agree as assert_agree
+    from logitlab.experiments.check.code import check as check
+    from logitlab.experiments.check.loss import check_loss as check_loss
+    from logitlab.experiments.compare import compare as compare
+    from logitlab.experiments.cv.run import cv as cv
+    from logitlab.experiments.estimator import LogitClassifier as LogitClassifier
+    from logitlab.experiments.explain import explain as explain
+    from logitlab.experiments.fit import fit as fit
+    from logitlab.experiments.report.saved import load as load
+    from logitlab.experiments.reproduce.run import reproduce as reproduce
 
 # Loaded on first use, so that `import logitlab` and `logitlab --help` are quick.
 _HOMES = {

@@ -40,6 +40,7 @@ def _app() -> App:
         help_format="plaintext",
         default_parameter=Parameter(name_transform=lambda name: name.replace("_", "-")),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"{__package__}.{name}:{name}", name=name, help=summary, sort_key=order)

@@ -1,0 +1,104 @@
+"""Each backend, snapshots and all, against a bare loop that takes the same steps."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from ...backends.registry import find
+from ...core.problem import Problem
+from ...core.rows import Rows, Sparse
+from ...core.training import Training
+from ..worker import Worker
+from . import bare_loops, workloads
+from .measurement import Measurement
+
+SPARSE = (200_000, 50_000)
+BARE = {
+    "a bare NumPy loop": bare_loops.with_numpy,
+    "a bare SciPy loop": bare_loops.with_numpy,
+    "a bare torch loop": bare_loops.with_torch,
+    "a Session.run loop": bare_loops.with_session,
+}
+
+
+@dataclass(frozen=True)
+class Race:
+    backend: str
+    size: str
+    shape: tuple[int, int]
+    steps: int
+    baseline: str
+    target: float
+
+
+RACES = (
+    Race("numpy", "small", (100, 2), 20_000, "a bare NumPy loop", 1 / 1.1),
+    Race("numpy", "large", (200_000, 50), 100, "a bare NumPy loop", 1 / 1.1),
+    Race("torch", "small", (100, 2), 3_000, "a bare torch loop", 1 / 1.1),
+    Race("torch", "large", (200_000, 50), 100, "a bare torch loop", 1 / 1.1),
+    Race("tensorflow", "tutorial", (100, 2), 60_000, "a Session.run loop", 100),
+    Race("tensorflow", "large", (200_000, 50), 100, "a Session.run loop", 1 / 1.1),
+    *(
+        Race(backend, "sparse", SPARSE, 60, "a bare SciPy loop", 1 / 3)
+        for backend in ("numpy", "torch", "tensorflow")
+    ),
+)
+COLD_TARGET = 30
+
+
+def measure(*, repeats: int = 3, quick: bool = False) -> Iterator[Measurement]:
+    for race in RACES:
+        if find(race.backend).installed:
+            worker = Worker()  # a new one, so that the first fit has to compile
+            try:
+                yield from worker.call(_run, race, repeats, 0.02 if quick else 1)
+            finally:
+                worker.stop()
+
+
+def _run(race: Race, repeats: int, share: float) -> list[Measurement]:
+    problem, training = _job(race, share)
+    backend, bare = find(race.backend).load(), BARE[race.baseline](problem, training)
+    ours, theirs = [], []
+    for _ in range(repeats + 1):  # in turns, so that both meet the same noise
+        ours.append(_timed(lambda: backend.train(problem, training).theta[:-1, 0]))
+        theirs.append(_timed(bare))
+    if not np.allclose(ours[-1][1], theirs[-1][1], rtol=1e-3, atol=1e-6):
+        raise RuntimeError(f"{race.backend} and {race.baseline} took different steps.")
+    warm, baseline = (statistics.median(t for t, _ in runs[1:]) for runs in (ours, theirs))
+    detail = f"{problem.n_rows:,} × {problem.n_features:,}, {training.steps:,} steps"
+    rows = [(f"{race.backend}, {race.size}", warm, race.target)]
+    if race.size == "tutorial":
+        rows.append((f"{race.backend}, {race.size}, compiling", ours[0][0], COLD_TARGET))
+    return [
+        Measurement("backends", name, seconds, race.baseline, baseline, target, detail)
+        for name, seconds, target in rows
+    ]
+
+
+def _job(race: Race, share: float) -> tuple[Problem, Training]:
+    (n, d), rng = race.shape, np.random.default_rng(0)
+    n = max(int(n * share), 100)
+    if race.shape == SPARSE:
+        from scipy.sparse import csr_array
+
+        X, y = workloads.zipf(rng, n, d)
+        X = Sparse(csr_array(X), np.zeros(d))
+    else:
+        X, y = workloads.independent(rng, n, d)
+    steps = max(int(race.steps * share), 10)
+    if race.size == "tutorial":
+        problem = Problem(Rows(X, y), 2, C=math.inf)
+        return problem, Training("gd", 0.001, steps, problem.zeros(), dtype="float32", log_every=10)
+    problem = Problem(Rows(X, y), 2)
+    return problem, Training("gd", 0.01, steps, problem.zeros())
+
+
+def _timed(job: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
+    began = perf_counter()
+    weights = job()
+    return perf_counter() - began, weights

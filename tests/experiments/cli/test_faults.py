@@ -1,0 +1,110 @@
+"""However a run ends, it leaves no process, no scratch file and no half-written folder."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+
+import logitlab
+
+STALLING = """
+import pathlib, time, logitlab
+def stall():
+    pathlib.Path("stalled").touch()
+    time.sleep(600)
+class Loading(logitlab.Backend):
+    def __init__(self): stall()
+    def fit(self, problem, training): ...
+class Training(logitlab.Backend):
+    def fit(self, problem, training): stall()
+"""
+
+
+def start(folder, *arguments, **streams):
+    (scratch := folder / "scratch").mkdir(exist_ok=True)
+    return subprocess.Popen(
+        [sys.executable, "-m", "logitlab", "compare", *arguments],
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        start_new_session=True,
+        text=True,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams},
+    )
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def survivors(process):
+    found = []
+    for other in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(other.pid) == process.pid and other.status() != psutil.STATUS_ZOMBIE:
+                found.append(other)
+    return found
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "stalling.py").write_text(STALLING)
+    rows = np.random.default_rng(0).normal(size=(20_000, 11))  # enough to be shared as a file
+    rows[:, -1] = rows[:, -1] > 0
+    np.savetxt(tmp_path / "rows.txt", rows, fmt="%.4f")
+    return tmp_path
+
+
+@pytest.mark.parametrize("stage", ["starting", "Loading", "Training"])
+def test_ctrl_c(folder, stage):
+    backend = "stalling.py:" + ("Loading" if stage == "starting" else stage)
+    process = start(folder, "rows.txt", "--backends", backend, "--out", "run")
+    if stage == "starting":
+        wait_until(lambda: len(survivors(process)) > 1)
+    else:
+        wait_until((folder / "stalled").exists)
+    os.killpg(process.pid, signal.SIGINT)
+    out, errors = process.communicate(timeout=60)
+    assert (process.returncode, out) == (130, "")
+    assert errors.endswith("logitlab: Interrupted.\n")
+    assert "Traceback" not in errors
+    wait_until(lambda: not survivors(process))
+    assert sorted(os.listdir(folder / "scratch")) == []
+    assert {*os.listdir(folder)} <= {"rows.txt", "scratch", "stalled", "stalling.py", "__pycache__"}
+
+
+def test_workers_and_shared_rows_go_when_the_parent_is_killed(folder):
+    process = start(folder, "rows.txt", "--backends", "stalling.py:Training,numpy")
+    wait_until((folder / "stalled").exists)
+    assert os.listdir(folder / "scratch")
+    process.kill()
+    process.communicate(timeout=60)
+    wait_until(lambda: not survivors(process))
+    assert os.listdir(folder / "scratch") == []
+
+
+def test_a_closed_pipe_is_quiet_and_the_run_is_still_saved(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start(tmp_path, "--backends", "numpy", "--out", "run", stdout=writer)
+    os.close(writer)
+    assert "Error" not in process.communicate(timeout=120)[1]
+    assert process.returncode == 141
+    assert logitlab.load(tmp_path / "run").agree
+
+
+def test_two_runs_into_one_folder_leave_one_whole(tmp_path):
+    both = [start(tmp_path, name, "--backends=numpy", "--out=run") for name in ("iris", "wine")]
+    for process in both:
+        process.communicate(timeout=120)
+    assert sorted(process.returncode for process in both) == [0, 2]
+    winner = "wine" if both[0].returncode else "iris"
+    assert logitlab.load(tmp_path / "run").data.name == winner
