@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from statistics import median_high, mode
 
@@ -84,6 +85,7 @@ def _start(name: str, rows: Sequence[Row], header: str, known: set[str]) -> tupl
         if len(row.cells) >= width - 1 and 2 * row.filled > typical and not _remark(row, later)
     ] or [0]
 
+    @cache
     def verdict(index: int) -> bool | None:
         return _is_header(rows[index].cells, [rows[i].cells for i in full if i > index], known)
 

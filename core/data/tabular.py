@@ -10,6 +10,7 @@ import polars as pl
 from ..arrays import Matrix
 from ..errors import InputError
 from ..options import as_names
+from ..rows import BLOCK_CELLS
 from .cells import Cells
 from .columns import FEW, Column
 from .encoding import Encoding
@@ -133,8 +134,13 @@ def _seen_early(preview: Cells, name: str) -> str | None:
 
 
 def stacked(columns: Sequence[Column]) -> Matrix:
-    frame = pl.DataFrame({str(j): column.values for j, column in enumerate(columns)})
-    return frame.to_numpy(order="c", writable=True)
+    """Row by row in memory. Filled in blocks, which stay in the cache as they are transposed."""
+    values = np.empty((len(columns[0].values), len(columns)))
+    size = max(BLOCK_CELLS // len(columns), 2048)
+    for start in range(0, len(values), size):
+        rows = slice(start, start + size)
+        values[rows] = np.array([column.values[rows] for column in columns]).T
+    return values
 
 
 def remarks_on(columns: Sequence[Column]) -> list[str]:
