@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..backends.registry import REFERENCE, Spec, find
 from ..core import losses
-from ..core.arrays import Matrix, Theta, Vector
+from ..core.arrays import Indices, Matrix, Theta, Vector
 from ..core.errors import InputError
 from ..core.options import ObjectiveOptions, Options, RunOptions, SplitOptions, TrainingOptions
 from ..core.posing import Posed, pose
@@ -79,14 +79,10 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # The reference notices values that are not finite for free, in its first pass.
         scan = spec is not REFERENCE or objective.standardize
         try:
-            X, y = validate_data(
-                self, X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite=scan
-            )
-            check_classification_targets(y)
-            weights = _row_weights(sample_weight, len(y))
+            X, self.classes_, labels = self._checked(X, y, scan)
+            weights = _row_weights(sample_weight, len(labels))
         except ValueError as error:
             raise InputError(str(error)) from error
-        self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(
                 f"y has only one class, '{self.classes_[0]}'; at least two are needed."
@@ -121,6 +117,20 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _checked(self, X: Any, y: Any, scan: bool) -> tuple[Any, Any, Indices]:
+        """X, the classes, and each row's class. scikit-learn's checks can outlast the fit itself,
+        so plain arrays that plainly pass them are let through."""
+        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
+        if plain and not scan and (counted := _counted_labels(y, len(X))):
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            return X, *counted
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite=scan)
+        if counted := _counted_labels(y, len(y)):
+            return X, *counted
+        check_classification_targets(y)
+        return X, *np.unique(y, return_inverse=True)
 
     def _scores(self, X: Any) -> Matrix:
         check_is_fitted(self, "coef_")
@@ -171,6 +181,23 @@ def _separated(posed: Posed) -> bool:
     from ..core.statistics.separation import separation
 
     return not posed.problem.penalised and separation(posed.problem) is not None
+
+
+def _counted_labels(y: Any, n_rows: int) -> tuple[Any, Indices] | None:
+    """`np.unique(y, return_inverse=True)` with no sort, if y is an array of a few whole numbers."""
+    if type(y) is not np.ndarray or y.shape != (n_rows,) or y.dtype.kind not in "biuf":
+        return None
+    low, high = float(y.min()), float(y.max())
+    if not -64 <= low <= high <= 64:
+        return None
+    labels = y.astype(np.intp, copy=False)
+    if y.dtype.kind == "f" and (labels != y).any():
+        return None
+    labels = labels - int(low) if low else labels
+    seen = np.flatnonzero(np.bincount(labels)) if high - low > 1 else np.arange(int(high - low) + 1)
+    if len(seen) <= high - low:
+        labels = np.searchsorted(seen, np.arange(seen[-1] + 1))[labels]
+    return (seen + int(low)).astype(y.dtype), labels
 
 
 def _features(X: Any) -> Any:

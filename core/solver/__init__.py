@@ -10,6 +10,7 @@ from ..arrays import Theta
 from ..errors import InputError
 from ..objective import objective
 from ..problem import Problem
+from . import dual
 from .minimise import meets, minimise
 from .points import EPS
 from .setting import prepare
@@ -51,6 +52,8 @@ def _gap_to(value: float, best: Solution) -> float:
 def _solve(problem: Problem, gap: float | None, start: Theta | None) -> Solution:
     path = Path(problem.zeros() if start is None else start)
     setting = prepare(problem)
+    if start is None and dual.suits(problem) and dual.suits(setting.problem):
+        start = dual.dual_start(problem, gap or 1e-22)
     start = None if start is None else setting.inward(start)
     last, bound = minimise(setting, start, gap, lambda theta: path.add(setting.outward(theta)))
     theta, value, gap = path.weights[-1], last.point.value, gap or DEFAULT_GAP

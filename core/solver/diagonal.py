@@ -1,5 +1,6 @@
 """The model for many columns: the Hessian's diagonal, about each column's own centre."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,21 @@ class Diagonal:
     @classmethod
     def at(cls, sample: Sample, theta: Theta) -> "Diagonal":
         problem = sample.problem
-        sums, squares = problem.rows.sum(_moments, problem.link, theta)
+        return cls.of(sample, *problem.rows.sum(_moments, problem.link, theta))
+
+    @classmethod
+    def even(cls, sample: Sample, sizes: Vector) -> Callable[[Point], "Diagonal"]:
+        """As if all rows had one curvature, which follows the loss. Renewing it takes no pass."""
+        problem = sample.problem
+        sums, squares = problem.rows.sum(_column_sums), sizes[:-1, None] ** 2 * problem.total_weight
+        shares = problem.class_totals / problem.total_weight
+        parts = (shares * (1 - shares) / (1 - shares @ shares))[-problem.n_outputs :]
+        return lambda point: cls.of(sample, sums * (point.loss * parts), squares * (point.loss * parts))
+
+    @classmethod
+    def of(cls, sample: Sample, sums: Theta, squares: Matrix) -> "Diagonal":
+        """From the sums of [x, 1] and of x², weighted by the curvature."""
+        problem = sample.problem
         means = sums[:-1] / np.maximum(sums[-1], 1e-300) * problem.intercept
         spread = np.maximum(squares - means * sums[:-1], EPS * squares)
         diagonal = np.vstack([spread, sums[-1]]) / problem.total_weight
@@ -50,6 +65,10 @@ class Diagonal:
 def column_sizes(problem: Problem) -> Vector:
     """(d + 1,): each column's root mean square, then 1 for the intercept."""
     return np.append(np.sqrt(problem.rows.sum(_square_sums) / problem.total_weight), 1.0)
+
+
+def _column_sums(rows: Rows) -> Theta:
+    return pull_back(rows.X, rows.weighted(np.ones((rows.shape[0], 1))))
 
 
 def _square_sums(rows: Rows) -> Vector:

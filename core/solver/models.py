@@ -20,6 +20,8 @@ Model: TypeAlias = Hessian | Kronecker | Diagonal
 
 MAX_HESSIAN = 5000
 """Weights in the largest Hessian that is ever formed: 200 MB."""
+UNEVEN_PRICE = 40
+"""The true diagonal takes a few passes, but seldom beats the even one, so it is tried late."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,11 @@ class Ladder:
     def renew_if_slow(self, point: Point, steps_left: float) -> bool:
         """Take a better model if the steps left at the present pace would cost more."""
         price = self.rungs[len(self.rungs) > 1].price
-        if not self.age or steps_left < price + 3:
+        if steps_left < price + 3:
             return False
         if len(self.rungs) > 1:
-            return self.passes >= price and self._climb(point)
-        return self.exact and self.age >= price and self._build(point)
+            return self.passes >= max(price, 1) and self._climb(point)
+        return self.exact and self.age >= max(price, 1) and self._build(point)
 
     def renew_after_failure(self, point: Point) -> bool:
         """False if this is already the best model that there is."""
@@ -84,7 +86,7 @@ def ladder_for(problem: Problem, sample: Sample, sizes: Vector, point: Point) ->
 
         return Ladder([Rung(on_working_set, 0)], point)
 
-    def rung(kind: type[Model], rows: Sample) -> Rung:
+    def rung(kind: type[Hessian | Kronecker], rows: Sample) -> Rung:
         return Rung(lambda point: kind.at(rows, point.theta), _price(kind, problem, rows.share))
 
     rungs = []
@@ -92,16 +94,17 @@ def ladder_for(problem: Problem, sample: Sample, sizes: Vector, point: Point) ->
         rungs = [rung(Hessian, rows) for rows in ([sample] * (sample.share < 1) + [whole])]
     # Only a Hessian can certify an optimum that has no penalty, or take a step with an L1 term.
     if not rungs or (problem.l2 and not problem.l1 and rungs[0].price > 12):
-        cheap = rung(Kronecker, sample)
-        rungs.insert(0, cheap if cheap.price < 12 else rung(Diagonal, sample))
+        if (kronecker := rung(Kronecker, sample)).price < 12:
+            return Ladder([kronecker, *rungs], point)
+        if not rungs or rungs[0].price > 2 * UNEVEN_PRICE:
+            rungs.insert(0, Rung(lambda point: Diagonal.at(sample, point.theta), UNEVEN_PRICE))
+        rungs.insert(0, Rung(Diagonal.even(sample, sizes), 0))
     return Ladder(rungs, point)
 
 
-def _price(kind: type[Model], problem: Problem, share: float) -> float:
+def _price(kind: type[Hessian | Kronecker], problem: Problem, share: float) -> float:
     """In passes. The times are rough nanoseconds on one core; only their ratio matters."""
     (n, d), k = problem.rows.shape, problem.n_outputs
-    if kind is Diagonal:
-        return 4 * share
     size = (d + 1) * (k if kind is Hessian else 1)
     if problem.in_memory and isinstance(problem.X, Sparse):
         filled, pairs = problem.X.matrix.nnz / n, k * (k + 1) / 2 if kind is Hessian else 1
