@@ -8,9 +8,10 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import logitlab
-from support import make_data
+from support import ROOT, make_data
 
 N = 150
+OPTIMIZERS = ("gd", "nesterov", "adam", "lbfgs")
 OBJECTIVES = {
     "L2": (2, {}),
     "no penalty": (2, {"C": np.inf}),
@@ -55,7 +56,7 @@ def oracle(objective):
 
 @pytest.mark.parametrize("backend", ["numpy", "torch", "tensorflow", "sklearn", "reference"])
 @pytest.mark.parametrize("layout", ["dense", "sparse"])
-@pytest.mark.parametrize("optimizer", ["gd", "nesterov", "adam", "lbfgs"])
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_cell(objective, optimizer, layout, backend):
     result = compared(objective, optimizer, layout)
@@ -73,3 +74,19 @@ def test_cell(objective, optimizer, layout, backend):
         if follows_recipe and optimizer != "lbfgs":
             assert backend in result.parity.backends
             assert result.parity.largest_difference < 1e-10
+
+
+def test_the_table_in_the_docs_is_what_the_backends_answer():
+    def cell(result, backend):
+        if result.runs[backend].verdict == "unsupported":
+            return "no"
+        gradient_descent = compared("L2", "gd", "dense").parity.backends
+        return "yes" if backend in gradient_descent else "own"
+
+    lines = []
+    for penalty, objective in (("none or L2", "L2"), ("L1 or elastic net", "L1")):
+        for optimizer in OPTIMIZERS:
+            result = compared(objective, optimizer, "dense")
+            cells = [penalty, optimizer, *(cell(result, backend) for backend in result.runs)]
+            lines.append(f"| {' | '.join(cells)} |\n")
+    assert "".join(lines) in (ROOT / "docs" / "objective.md").read_text("utf-8"), "".join(lines)
