@@ -165,7 +165,7 @@ class Comparison(Shown):
         return pl.DataFrame(rows, schema, orient="row")
 
     def weights(self) -> "pl.DataFrame":
-        """A row per class and term, and a column per backend, in the file's units."""
+        """A row per class and term, and a column per backend, in the file's units; null if not finite."""
         import polars as pl
 
         terms = (*self.data.features, "(intercept)")
@@ -175,7 +175,8 @@ class Comparison(Shown):
             "term": list(terms) * len(classes),
         }
         weights = {name: run.model.theta.T.ravel() for name, run in self.runs.items() if run.model}
-        return pl.DataFrame(labels | weights)
+        frame, numbers = pl.DataFrame(labels | weights), pl.col(pl.Float64)
+        return frame.with_columns(pl.when(numbers.is_finite()).then(numbers).name.keep())
 
     def curves(self) -> "pl.DataFrame":
         """A row per backend and logged step."""
@@ -188,7 +189,7 @@ class Comparison(Shown):
             if (c := run.curve)
             for point in zip(c.step, c.seconds, c.objective, c.accuracy, strict=True)
         ]
-        return pl.DataFrame(rows, schema | {"accuracy": float}, orient="row")
+        return pl.DataFrame(plain(rows), schema | {"accuracy": float}, orient="row")
 
     def metrics(self) -> "pl.DataFrame":
         """A row per backend and part, train or test."""

@@ -11,6 +11,8 @@ from ...core.arrays import Matrix, Theta
 from .charts import by_name, data
 from .theme import CLASS_COLOURS, CLASS_SHAPES
 
+HEIGHT = 340
+
 
 def boundary_chart(
     points: Any,
@@ -59,6 +61,8 @@ def boundary_chart(
             tooltip=["class:N", "x:Q", "y:Q", *["rows:Q"] * (counts is not None)],
         )
     )
+    if not models:
+        return dots.properties(height=HEIGHT)
     ends = (
         {"name": name, "piece": piece, "x": a, "y": b}
         for name, theta in models.items()
@@ -68,7 +72,7 @@ def boundary_chart(
     encodings, chosen = by_name(models)
     lines = alt.Chart(data(ends)).mark_line(clip=True)
     lines = lines.encode(x=x, y=y, detail="piece:N", tooltip="name:N", **encodings)
-    return alt.layer(dots, lines.add_params(chosen)).properties(height=340)
+    return alt.layer(dots, lines.add_params(chosen)).properties(height=HEIGHT)
 
 
 def boundaries(theta: Theta, box: Matrix) -> Iterator[Matrix]:

@@ -6,6 +6,7 @@ Users' text goes into data values and axis titles, never into a field's name or 
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,13 @@ from altair.utils.schemapi import debug_mode
 from ...core.errors import InputError
 from ...core.serial import plain
 from .document import Chart, Document
-from .theme import CONFIG, GUIDE, MUTED, styles
+from .theme import CONFIG, GUIDE, MUTED, STACKED_LEGENDS, styles
 
 HEIGHT, WIDTH = 250, 420
 MOST_POINTS = 150
 STYLING_CHANNELS = ("color", "fill", "shape", "size", "strokeDash", "strokeWidth")
+# Altair would merge like selections when charts are put together.
+_NAMES = map("selection_{}".format, count())
 Series = Mapping[str, tuple[Any, Any]]
 """The x and y values of each named line."""
 
@@ -41,7 +44,7 @@ def by_name(names: Iterable[str], *, lines: bool = True) -> tuple[dict[str, Any]
         values = [getattr(own, part) for own in style.values()]
         return alt.Scale(type="ordinal", domain=list(style), range=values)
 
-    chosen = alt.selection_point(fields=["name"], bind="legend", toggle="true")
+    chosen = alt.selection_point(next(_NAMES), fields=["name"], bind="legend", toggle="true")
     symbol: dict[str, Any] = {"symbolSize": 600, "clipHeight": 12} if lines else {}
     legend = alt.Legend(title=None, symbolOpacity=1, **symbol)
     encodings = {
@@ -86,7 +89,7 @@ def line_chart(
     )
     encodings, chosen = by_name(series)
     lines = base.mark_line(clip=bool(y_domain), strokeJoin="round")
-    hover = alt.selection_point(on="pointerover", clear="pointerout")
+    hover = alt.selection_point(next(_NAMES), on="pointerover", clear="pointerout")
     targets = base.mark_circle(size=160, clip=bool(y_domain)).encode(
         fill=alt.value(MUTED),
         fillOpacity=alt.when(hover, empty=False).then(alt.value(0.5)).otherwise(alt.value(0)),
@@ -155,7 +158,7 @@ def specification(chart: Any, width: int | str = WIDTH) -> dict[str, Any]:
         spec: dict[str, Any] = chart.to_dict(validate=False)
     if "mark" in spec or "layer" in spec:
         spec.setdefault("width", width)
-    return spec | {"config": CONFIG}
+    return spec | {"config": CONFIG | {"legend": CONFIG["legend"] | STACKED_LEGENDS}}
 
 
 def gallery(document: Document, words: Sequence[str] = ()) -> Any:

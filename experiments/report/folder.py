@@ -76,9 +76,13 @@ def _swap(folder: Path, new: Path) -> None:
             begun.append((source, target))
             source.rename(target)
     except BaseException:
-        for source, target in reversed(begun):
-            if not os.path.lexists(source):
-                target.rename(source)
+        try:
+            for source, target in reversed(begun):
+                if not os.path.lexists(source):
+                    target.rename(source)
+        except OSError as error:
+            why = f"{error.strerror}. Some of the earlier run's files are now in {old}"
+            raise InputError(f"Cannot save the run in {folder}: {why}.") from error
         old.rmdir()
         raise
     shutil.rmtree(old, ignore_errors=True)

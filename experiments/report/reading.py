@@ -1,5 +1,6 @@
 """A comparison from its JSON, with its parts checked against each other."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -27,12 +28,14 @@ def comparison_from(record: dict[str, Any]) -> Comparison:
         _require(
             len(scatter.labels) == len(scatter.counts) == len(scatter.centres.x), "the scatter"
         )
-        _require(
-            bool(scatter.labels and np.isfinite([*vars(scatter.centres).values()]).all()), "it"
-        )
+        centres = [scatter.centres.x, scatter.centres.y]
+        _require(bool(scatter.labels and np.isfinite(centres).all()), "the scatter")
     runs = {run.backend: run for run in (_run(result, entry) for entry in record["runs"])}
     _require(len(runs) == len(record["runs"]) and "reference" in runs, "the runs")
     inference = None if record["inference"] is None else _inference(record["inference"])
+    # JSON can spell half a character, which no table can hold.
+    names = [data.classes, data.features, list(runs), inference and inference.table]
+    json.dumps(names, ensure_ascii=False).encode()
     return replace(result, runs=runs, inference=inference)
 
 

@@ -20,6 +20,7 @@ RESULTS = {
     "fit": "logitlab.experiments.results:Comparison",
     "reproduce": "logitlab.experiments.reproduce.result:Reproduction",
     "cv": "logitlab.experiments.cv.result:CrossValidation",
+    "benchmark": "logitlab.experiments.benchmark.run:Benchmark",
 }
 
 

@@ -65,10 +65,11 @@ CONFIG: dict[str, Any] = {
         "labelLimit": 150,
         "titleColor": MUTED,
         "offset": 10,
-        "layout": {"top": {"direction": "vertical", "margin": 4}},
     },
     "title": {"anchor": "start", "color": INK, "fontSize": 14, "subtitleColor": MUTED},
 }
+STACKED_LEGENDS = {"layout": {"top": {"direction": "vertical", "margin": 4}}}
+"""For narrow charts. Vega takes it, but Altair's schema does not, so a notebook goes without."""
 
 
 def styles(names: Iterable[str]) -> dict[str, Style]:
