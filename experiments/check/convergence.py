@@ -1,7 +1,8 @@
-"""Did it converge? One full run on the user's data, held against the optimum of its own objective."""
+"""Did it converge? One full run on the user's data, held against its objective's optimum."""
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,13 @@ from ...core.options import ObjectiveOptions, TrainingOptions
 from ...core.planning import about
 from ...core.truth import CLOSE_PROBABILITY
 from ..trial import Trial
+from .inspection import Inspection
 from .options import CheckOptions
 from .program import Program
-from .replay import Inspection
 from .tracing import start_of
 
-RUN_SECONDS = 300.0
-# With no count given, a run takes the most of these steps that should end in QUICK_SECONDS.
-STEP_COUNTS, QUICK_SECONDS = (10, 100, 1000, 10_000), 1.0
+# With no count given, a run takes as many of these steps as are quick.
+MOST_STEPS = 10_000
 EASIER = "Standardise the features (--standardize)"
 
 
@@ -66,8 +66,8 @@ def run_to_the_end(
     trial = _trial(inspection, wanted, split, data, lr, program.dtype)
     lr = (lr or float(f"{trial.plan.training.lr:.2g}")) if signature.takes("lr") else None
     if program.takes_steps:
-        steps = steps or _quick_steps(program, inspection, data, lr)
-    returned = program.call(data, lr, steps, reading, patience=RUN_SECONDS)
+        steps = steps or program.affordable(data, reading, lr, MOST_STEPS)
+    returned = program.call(data, lr, steps, reading)
     steps = steps if program.takes_steps else None
     if (theta := reading.theta(returned, data.n_features)) is None:
         return Ending(Verdict.FAILED, "On your data it returned no weights of the right shape.")
@@ -101,11 +101,14 @@ def _trial(
 ) -> Trial:
     # Two vectors that share a softmax pay half the penalty of their difference.
     halved = inspection.reading.outputs == 2 and wanted.multiclass == "multinomial"
+    weights: Any = wanted.class_weight
+    if isinstance(weights, tuple):
+        weights = dict(zip(split.classes, weights, strict=True))
     objective = ObjectiveOptions(
         C=wanted.C * (2 if halved and not wanted.l1_ratio else 1),
         l1_ratio=wanted.l1_ratio,
         multiclass="ovr" if wanted.multiclass == "ovr" else "multinomial",
-        class_weight=wanted.class_weight,
+        class_weight=weights,
         intercept=wanted.intercept != "none",
         standardize=False,
     )
@@ -117,16 +120,6 @@ def _trial(
     )
     split = replace(split, train=data.scaling(wanted).apply(data.rows))
     return Trial.of(split, split.classes, objective, training, 0)
-
-
-def _quick_steps(program: Program, inspection: Inspection, data: Data, lr: float | None) -> int:
-    steps, *larger = STEP_COUNTS
-    for more in larger:
-        program.weights(data, inspection.reading, lr, steps)
-        if program.seconds * more / steps > QUICK_SECONDS * (3 if more <= 1000 else 1):
-            break
-        steps = more
-    return steps
 
 
 def _judged(

@@ -15,17 +15,18 @@ from ..worker import WorkerError
 from . import faults
 from .calling import Setup, Stuck, establish
 from .convergence import Ending, intended, run_to_the_end
-from .finished import inspect_finished
+from .inspection import Code, Inspection
 from .material import Material
 from .options import CheckOptions
 from .program import Program
-from .replay import Inspection, inspect
+from .replay import inspect
 from .result import CodeCheck, FirstStep
-from .tracing import responds, start_of
+from .tracing import start_of
 from .updates import OPTIMIZERS
 
 # Errors that a step too long for the data can cause in correct code.
-NUMERICAL = ("FloatingPointError", "LinAlgError", "OverflowError", "nan", "diverge")
+NUMERICAL = ("LinAlgError", "nan", "diverge")
+OVERFLOWS = ("OverflowError", "FloatingPointError", "math domain", "expected a positive input")
 
 
 def examine(
@@ -35,12 +36,19 @@ def examine(
         show("loading your code")
         if not program.takes_steps and options.steps:
             material = replace(material, notes=(*material.notes, "It takes no count of steps."))
-        material, inspection = _inspected(program, material, options, show)
+        material, inspection = _inspected(program, material, show)
     except (Stuck, WorkerError) as error:
-        stuck = error if isinstance(error, Stuck) else Stuck(faults.stopped(error))
+        if isinstance(error, Stuck):
+            stuck = error
+        else:  # code that has answered once may only be slow
+            slow = program.answered and error.code == "timeout"
+            stuck = Stuck(faults.stopped(error), faulty=not slow)
         ending = Ending(Verdict.FAILED, "It gave no weights to judge.")
-        code = "faulty" if stuck.faulty else "undecided"
-        return CodeCheck(program.name, code, stuck.causes, ending, material.description)  # type: ignore[arg-type]
+        code: Code = "faulty" if stuck.faulty else "undecided"
+        notes = tuple(_passed_over(program))
+        return CodeCheck(
+            program.name, code, stuck.causes, ending, material.description, notes=notes
+        )
 
     material = material.for_reading(inspection.reading)
     data, found = material.data, intended(inspection, material.data.n_rows)
@@ -55,8 +63,9 @@ def examine(
         first_step = _first_step(program, inspection, data, ending.lr)
     except WorkerError as error:
         ending = Ending(Verdict.FAILED, f"On your data it stopped: {error.message}")
-        causes = (*causes, faults.stopped(error))
         numerical = any(word.lower() in error.message.lower() for word in NUMERICAL)
+        overflow = code == "correct" and any(word in error.message for word in OVERFLOWS)
+        causes = (*causes, *[faults.OVERFLOW] * overflow, faults.stopped(error))
         code = code if numerical or error.code == "timeout" else "faulty"
     if ending.cause and code != "faulty":
         causes = (*causes, ending.cause)
@@ -77,22 +86,16 @@ def examine(
 
 
 def _inspected(
-    program: Program, material: Material, options: CheckOptions, show: Callable[[str], None]
+    program: Program, material: Material, show: Callable[[str], None]
 ) -> tuple[Material, Inspection]:
-    """In the first of the data's forms in which the code is correct, or else in the first."""
-    tried = []
+    """In the first of the data's forms in which the code reads the labels rightly."""
     for feed in material.feeds:
         program.feed = feed
         suited, setup = _established(program, material)
         show("replaying its steps")
-        if responds(program, setup):
-            inspection = inspect(program, setup, suited.data.n_rows)
-        else:
-            inspection = inspect_finished(program, setup, suited.data, options)
-        tried.append((program.feed, suited, inspection))
+        inspection = inspect(program, setup, suited.data.n_rows)
         if all(cause.code != "signed_labels" for cause in inspection.causes):
             break
-    program.feed, suited, inspection = tried[-1]
     return suited, inspection
 
 
@@ -145,12 +148,13 @@ def _method(inspection: Inspection, found: Objective, n_rows: int) -> str:
 
 def _notes(program: Program, inspection: Inspection, material: Material) -> Iterator[str]:
     reading, feed, given = inspection.reading, program.feed, material.feeds[0]
+    yield from _passed_over(program)
     if filled := program.signature.filled:
         yield f"For parameters without a default it was given {', '.join(filled)}."
     if feed.labels == "signed":
         yield "It was given labels of -1 and +1, as in your data."
     if (feed.row_type, feed.container) != (given.row_type, given.container):
-        yield f"It fails on the data as they are, so it was given {feed.row_type} in {feed.container}."
+        yield f"It fails on the data as given, so it got {feed.row_type} in {feed.container}."
     if reading.needs_ones:
         yield f"It expects the {reading.intercept} column of X to be ones, and was given that."
     X = material.data.rows.X
@@ -158,3 +162,8 @@ def _notes(program: Program, inspection: Inspection, material: Material) -> Iter
         yield "It has no intercept. If it expects a column of ones, add one to the data."
     if inspection.optimizer is None and inspection.code == "correct":
         yield "Its single steps could not be replayed, so it was judged by where it ends."
+
+
+def _passed_over(program: Program) -> Iterator[str]:
+    if program.passed_over:
+        yield f"Code outside the function failed, and was passed over: {program.passed_over[0]}."

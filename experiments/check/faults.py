@@ -65,7 +65,7 @@ LR_IGNORED = Cause(
 )
 BATCHES = Cause(
     "batches",
-    "The update is right on a single batch, but with many batches it gets nowhere near the optimum.",
+    "The update is right on a single batch, but with many it gets nowhere near the optimum.",
     "Shuffle and slice X and y with the same indices, and update once for every batch.",
 )
 RESTS_ELSEWHERE = Cause(
@@ -78,6 +78,26 @@ UNDECIDED = Cause(
     "Its steps match no known update, right or wrong, and long runs on an easy problem settle "
     "nothing.",
     "Check a simpler version first: all rows in each step, a constant learning rate, no momentum.",
+)
+NO_NUMBERS = Cause(
+    "undecided",
+    "Its steps cannot be replayed, and the weights that it returns settle nothing.",
+    "Give it the two numbers as parameters: fit(X, y, lr, steps).",
+)
+UNKNOWN_SCALING = Cause(
+    "undecided",
+    "It shifts or rescales the features itself, in a way that is not known.",
+    "Take the scaling out of the function, and use --standardize.",
+)
+FROZEN_WEIGHT = Cause(
+    "weight_skipped",
+    "One of the weights is never updated, while the others are.",
+    "Check the range of the loop over the weights: with an intercept there are d + 1.",
+)
+ROWS_IGNORED = Cause(
+    "rows_ignored",
+    "Most rows have no effect on the weights: their labels can be changed, and nothing moves.",
+    "Add up every row's gradient (+=, not =), and move on to the next batch after each update.",
 )
 UNKNOWN_LOSS = Cause(
     "unexplained",
@@ -115,8 +135,11 @@ def of_rule(rule: Rule) -> Iterator[Cause]:
         yield Cause(rule.loss.code, f"It uses {rule.loss.words}.", rule.loss.fix)
     if rule.objective.flipped:
         yield wording.cause("flipped", rule.objective, Objective(), 1)
-    if rule.ignores_intercept:
+    if rule.intercept == "unused":
         yield UNUSED_INTERCEPT
+    if rule.intercept == "outside":
+        message = "The intercept is added after the sigmoid, not to the scores."
+        yield Cause("intercept_outside", message, "Compute sigmoid(X @ w + b).")
 
 
 def of_intercept(kind: str) -> Cause:
@@ -130,9 +153,7 @@ def of_update(update: Update, their_rows: int, *, batched: bool = False) -> tupl
     """`batched`: the path is that of a single batch, which may be a short one."""
     causes = [*of_rule(update.rule), *_of_optimizer(update), *_of_penalty(update)]
     factors = {"weights": update.numbers[FACTOR], "intercept": update.numbers[BIAS_FACTOR]}
-    if not update.path.intercept:
-        factors = {"whole": factors["weights"]}
-    elif math.isclose(*factors.values(), rel_tol=_slack(update)):
+    if not update.path.intercept or math.isclose(*factors.values(), rel_tol=_slack(update)):
         factors = {"whole": factors["weights"]}
     for part, factor in factors.items():
         causes += _of_factor(update, part, float(factor), their_rows, batched)

@@ -1,5 +1,81 @@
-from .replay import Inspection
+"""Code whose steps cannot be replayed: `explain` judges the weights that it returns."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Theta
+from ...core.data.arrays import numbered
+from ...core.errors import InputError
+from ...core.explain.candidates import LOSSES
+from ...core.explain.data import Data
+from ...core.explain.identify import Identification, identify
+from ...core.explain.weights import Weights
+from . import faults
+from .calling import Setup
+from .inspection import Inspection
+from .probes import resized
+from .program import Program
+from .resting import accounts, carried
+from .rules import Rule, textbook
+from .tracing import LONGEST_LR
+
+MOST_STEPS = 200
 
 
-def inspect_finished(program, setup, data, options):
-    raise NotImplementedError
+def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspection:
+    probe, reading = setup.probe, setup.readings[0]
+    lr = program.signature.lr or LONGEST_LR / 2
+    steps = max(program.signature.steps or MOST_STEPS, setup.lead)
+    steps = program.affordable(probe, reading, lr, steps) if not setup.lead else steps
+    ends = {r: program.weights(probe, r, lr, steps) for r in setup.readings}
+    finite = {r: end for r, end in ends.items() if end is not None and np.abs(end).max() < 1e30}
+    undecided = Inspection("undecided", (faults.NO_NUMBERS,), reading, textbook(reading.outputs))
+    if reading not in finite:
+        return replace(undecided, causes=(faults.NOT_FINITE,))
+
+    # The same seed gives the same start, so other labels show what the labels did.
+    other = Data(replace(probe.rows, y=(probe.rows.y + 1) % probe.n_classes), probe.n_classes)
+    if (twin := program.weights(other, reading, lr, steps)) is not None:
+        change, rule, zero = finite[reading] - twin, undecided.rule, 0 * twin
+        uphill = rule.gradient(probe, zero) - rule.gradient(other, zero)
+        if not change.any():
+            return replace(undecided, code="faulty", causes=(faults.NO_UPDATE,))
+        if reading.intercept == "apart" and not change[-1].any():
+            return replace(undecided, code="faulty", causes=(faults.of_intercept("none"),))
+        if np.vdot(change, uphill) > 0.7 * np.linalg.norm(change) * np.linalg.norm(uphill):
+            return replace(undecided, code="faulty", causes=(faults.UPHILL,))
+
+    rests = sorted(accounts(probe, finite), key=lambda rest: rest.left)
+    for reading in dict.fromkeys([*(rest.reading for rest in rests), *list(finite)[:2]]):
+        if found := _identified(probe, finite[reading]):
+            break
+    else:
+        return undecided
+    objective, strengths = found.yardstick, _strengths(found)
+    rule = Rule(replace(objective, C=np.inf, l1_ratio=0.0), LOSSES[objective.loss])
+    causes = tuple(faults.of_rule(rule))
+    if found.status == "identified" and objective.intercept == "penalized":
+        causes += (faults.of_intercept("penalized"),)
+    # Another objective may fit as well, and an unfinished descent is the weaker evidence.
+    if causes and any(other.objective.loss == "logistic" for other in found.alternatives):
+        return undecided
+    fewer = resized(probe, probe.n_rows // 2)
+    half = program.weights(fewer, reading, lr, steps) if strengths.any() else None
+    if half is not None and (again := _identified(fewer, half)):
+        strengths = carried(strengths, _strengths(again), probe.n_rows, their_rows)
+    return Inspection("faulty" if causes else "correct", causes, reading, rule, strengths)
+
+
+def _identified(data: Data, theta: Theta) -> Identification | None:
+    with suppress(InputError):
+        found = identify(data, Weights("", theta[:-1].T, theta[-1]), numbered(data.n_features))
+        if found.best and found.layout is found.as_given:
+            return found
+    return None
+
+
+def _strengths(found: Identification) -> np.ndarray:
+    o = found.yardstick
+    return found.data.strength(o) * np.array([1 - o.l1_ratio, 0, o.l1_ratio])

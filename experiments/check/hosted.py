@@ -15,9 +15,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ...backends.registry import import_file
 from ...core.arrays import Indices, Matrix
 from ...core.errors import InputError
+from .script import load_script
 from .signature import Signature, read_signature
 
 Returned: TypeAlias = dict[str, Matrix]
@@ -71,21 +71,22 @@ _signature: Signature
 _rewinds: list[Callable[[], Any]]
 
 
-def load(code: Any, name: str | None) -> Signature:
+def load(code: Any, name: str | None) -> tuple[Signature, list[str]]:
     """`code` is the function itself, or the path of a file that has `name` in it."""
     global _code, _signature, _rewinds
     os.environ["MPLBACKEND"] = "agg"  # plt.show() must not wait for a window to be closed
+    passed_over: list[str] = []
     if name is not None:
-        sys.argv[:] = [code]
-        module = import_file(Path(code))
+        module, passed_over = load_script(Path(code), name)
         if not hasattr(module, name):
-            own = [k for k, v in vars(module).items() if inspect.isfunction(v)]
-            raise InputError(
-                f"{Path(code).name} has no function named {name}; it has {', '.join(own) or 'none'}."
-            )
+            own = [
+                k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__
+            ]
+            listed = ", ".join(own) or "none"
+            raise InputError(f"{Path(code).name} has no function named {name}; it has {listed}.")
         code = getattr(module, name)
     _code, _signature, _rewinds = code, read_signature(code), list(_generators(code))
-    return _signature
+    return _signature, passed_over
 
 
 def frameworks() -> set[str]:

@@ -21,11 +21,11 @@ from ...core.serial import FORMAT, plain
 from ..report.document import Document, Lines, Section
 from ..report.showing import Shown
 from . import faults
+from .inspection import Code
 from .material import read_material
 from .modules import Module
 from .options import AllRowsOptions
 from .program import dense
-from .replay import Code
 from .result import TONES, answer
 
 # Small features and large weights give ordinary scores, and lift a faint penalty above float32.

@@ -22,7 +22,7 @@ class CheckOptions(Options):
     C: float | None = None
     """The L2 penalty that it is meant to have (inf: none). By default, any is accepted."""
     timeout: float | None = None
-    """Seconds that one call may take. By default 30, and 300 for the run on your data."""
+    """Seconds that one call may take. By default 30 for the first, and then 300."""
 
     def validate(self) -> None:
         require_number("lr", self.lr, 0, ends="()")

@@ -29,3 +29,7 @@ def uniform(n: int, d: int, n_classes: int, label: int) -> Data:
     """One row, n times: every batch has the same gradient, however it is drawn."""
     X = np.tile(np.resize([0.9, -0.6, 0.4, 1.1, -0.3], d) / max(1, d / 5) ** 0.5, (n, 1))
     return Data(Rows(X, np.full(n, label, dtype=np.intp)), n_classes)
+
+
+def resized(probe: Data, n: int) -> Data:
+    return probe if n == probe.n_rows else varied(n, probe.n_features, probe.n_classes)

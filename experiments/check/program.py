@@ -17,22 +17,26 @@ from .hosted import Feed, Returned
 from .readings import Reading
 from .signature import Signature
 
-CALL_SECONDS, IMPORT_SECONDS = 30.0, 20.0
+# The first call is of a few steps; code that has answered it is given longer.
+CALL_SECONDS, IMPORT_SECONDS, LONG_SECONDS = 30.0, 20.0, 300.0
+QUICK_SECONDS = 3.0
 
 
 class Program:
     """Starts loading at once, so that a framework is imported while the data are read."""
 
-    def __init__(self, code: Any, timeout: float | None, worker: Worker | None = None) -> None:
+    def __init__(self, code: Any, timeout: float | None) -> None:
         self.name, source, function = _locate(code)
         self.timeout = timeout
         self.feed = Feed()
         self.seconds = 0.0
         """What the last call took."""
         self.dtype = "float64"
+        self.passed_over: list[str] = []
+        """The statements of its file that failed."""
         self._signature: Signature | None = None
         self._answers: dict[Any, tuple[Data, Returned, float]] = {}
-        self._worker = worker or Worker()
+        self._worker = Worker()
         try:
             self._worker.submit(hosted.load, source, function)
         except InputError:
@@ -48,12 +52,21 @@ class Program:
     @property
     def signature(self) -> Signature:
         if self._signature is None:
-            self._signature = self._worker.result((self.timeout or CALL_SECONDS) + IMPORT_SECONDS)
+            limit = (self.timeout or CALL_SECONDS) + IMPORT_SECONDS
+            self._signature, self.passed_over = self._worker.result(limit)
         return self._signature
 
     @property
     def takes_steps(self) -> bool:
         return self.signature.takes("steps")
+
+    @property
+    def takes_lr(self) -> bool:
+        return self.signature.takes("lr")
+
+    @property
+    def answered(self) -> bool:
+        return bool(self._answers)
 
     def frameworks(self) -> set[str]:
         return set(self._worker.call(hosted.frameworks))
@@ -64,17 +77,16 @@ class Program:
         lr: float | None,
         steps: int | None,
         reading: Reading | None = None,
-        *,
-        patience: float = CALL_SECONDS,
     ) -> Returned:
         """Raises WorkerError. A call that was made before is not repeated."""
         ones = reading.intercept if reading and reading.needs_ones else None
-        lr, steps = lr if self.signature.takes("lr") else None, steps if self.takes_steps else None
+        lr, steps = lr if self.takes_lr else None, steps if self.takes_steps else None
         key = (id(data), self.feed, ones, lr, steps)
         if key not in self._answers:
             X = reading.rows(dense(data)) if reading else dense(data)
             arguments = (X, data.rows.y, data.n_classes, self.feed, lr, steps)
-            answer = self._worker.call(hosted.run, *arguments, timeout=self.timeout or patience)
+            limit = self.timeout or (LONG_SECONDS if self.answered else CALL_SECONDS)
+            answer = self._worker.call(hosted.run, *arguments, timeout=limit)
             self._answers[key] = (data, *answer)  # holding the data keeps its id its own
         _, returned, self.seconds = self._answers[key]
         if reading and getattr(returned.get(reading.weights), "dtype", None) == np.float32:
@@ -88,6 +100,17 @@ class Program:
         with tolerating_exceptions():
             return reading.theta(self.call(data, lr, steps, reading), data.n_features)
         return None
+
+    def affordable(self, data: Data, reading: Reading, lr: float | None, most: int) -> int:
+        """The most of 10, 100, ... and `most` steps that should be quick."""
+        steps = min(10, most)
+        while steps < most:
+            self.weights(data, reading, lr, steps)
+            more = min(10 * steps, most)
+            if self.seconds * more / steps > QUICK_SECONDS / (1 if more <= 1000 else 3):
+                break
+            steps = more
+        return steps
 
 
 class tolerating_exceptions(suppress):

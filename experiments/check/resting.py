@@ -12,9 +12,11 @@ from .readings import Reading
 from .rules import Rule, rules
 
 # Step sizes, as multiples of one that suits the code, each with its steps.
-LADDER = ((3.0, 60), (1.0, 400), (0.25, 3000), (0.04, 20_000))
+LADDER = ((3.0, 60), (1.0, 400), (0.25, 3000), (0.04, 20_000), (0.005, 150_000))
 RUN_SECONDS = 4.0
 SAME_PLACE = 0.03
+# Shares of the gradient left: at an optimum; within the noise of batches; clearly somewhere else.
+AT_REST, NOISE, ELSEWHERE = 0.01, 0.1, 0.3
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,16 @@ class Run:
     unsound: Rest
     settled: bool
     """Whether the run before, with another step size, ended at the same weights."""
+
+    @property
+    def named(self) -> Rest | None:
+        """The faulty rule at whose optimum it ended, if that is clear."""
+        left = self.sound.left
+        return (
+            self.unsound
+            if left > max(2 * AT_REST, 5 * self.unsound.left) and self.unsound.left < NOISE / 2
+            else None
+        )
 
 
 def long_runs(
@@ -72,6 +84,8 @@ def accounts(data: Data, ends: dict[Reading, Theta]) -> tuple[Rest, Rest]:
     for reading, theta in ends.items():
         for rule in rules(reading.outputs):
             rest = at_rest(data, reading, rule, theta)
+            if rule.objective.scaling == "penalty" and rest.left > rest.left_unpenalised / 10:
+                continue  # without a penalty, scaling leaves the optimum where it is
             if rule.sound not in best or rest.left < best[rule.sound].left / 2:
                 best[rule.sound] = rest
     return best[True], best[False]
@@ -110,3 +124,10 @@ def left_at(data: Data, reading: Reading, rule: Rule, theta: Theta, l2: float, l
     slope[:-1] -= slope[:-1].clip(-l1, l1)
     slope[-1] *= reading.intercept != "none"
     return float(np.linalg.norm(slope) / np.linalg.norm(rule.gradient(data, 0 * theta)))
+
+
+def carried(strengths: Vector, on_half: Vector, n: int, their_rows: int) -> Vector:
+    """A strength that doubles on half the rows is divided by their number."""
+    with np.errstate(all="ignore"):
+        power = np.nan_to_num(np.log2(np.abs(on_half / strengths)), posinf=0, neginf=0)
+    return np.asarray(strengths * (n / their_rows) ** power.round().clip(-1, 1))

@@ -10,11 +10,11 @@ from ...core.arrays import Matrix, Theta, Vector
 from ...core.explain.objective import Objective
 from ...core.messages import Cause, Verdict
 from ...core.serial import FORMAT, plain
-from ..report.document import Code as Verbatim
 from ..report.document import Block, Document, Lines, Number, Section, Status, Table, Tone
+from ..report.document import Code as Verbatim
 from ..report.showing import Shown
 from .convergence import Ending
-from .replay import Code
+from .inspection import Code
 
 TONES: dict[str, Tone] = {"correct": "good", "faulty": "bad", "undecided": "warning"}
 MOST_WEIGHTS = 8

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -56,6 +57,18 @@ SLIPS = (
         SIGMOID_FIX,
         lambda k, z, t: 1 + np.exp(-z) - t,
     ),
+    _slip(
+        "sigmoid_wrong",
+        "1 / (1 - exp(-z)) for the sigmoid",
+        SIGMOID_FIX,
+        lambda k, z, t: -1 / np.expm1(-z) - t,
+    ),
+    _slip(
+        "error_wrong",
+        "the size of the error without its sign",
+        "The error is sigmoid(X @ w + b) - y, with no abs().",
+        lambda k, z, t: np.abs(_p(k, z) - t),
+    ),
     _slip("sigmoid_wrong", "tanh for the sigmoid", SIGMOID_FIX, lambda k, z, t: np.tanh(z) - t),
     _slip(
         "signed_labels",
@@ -97,20 +110,22 @@ class Rule:
 
     objective: Objective
     loss: Loss = LOSSES["logistic"]
-    ignores_intercept: bool = False
-    """The intercept is updated, but never added to the scores."""
+    intercept: Literal["inside", "unused", "outside"] = "inside"
+    """Whether it is added to the scores, never added, or added after the sigmoid."""
 
     @property
     def sound(self) -> bool:
         textbook = self.loss is LOSSES["logistic"]
-        return textbook and not (self.objective.flipped or self.ignores_intercept)
+        return textbook and self.intercept == "inside" and not self.objective.flipped
 
     def gradient(self, data: Data, theta: Theta) -> Theta:
         """In the units of training, as `theta` is."""
         objective = self.objective
         scaling, rows = data.scaling(objective), data.weighted_rows(objective)
-        z = losses.scores(rows.X, scaling.to_file_units(theta)) - self.ignores_intercept * theta[-1]
-        slopes = rows.weighted(self.loss.slope(objective.multiclass, z, rows.y))
+        z = losses.scores(rows.X, scaling.to_file_units(theta))
+        z -= (self.intercept != "inside") * theta[-1]
+        errors = self.loss.slope(objective.multiclass, z, rows.y)
+        slopes = rows.weighted(errors + (self.intercept == "outside") * theta[-1])
         return slope_in_units(scaling, pull_back(rows.X, slopes)) / data.n_rows
 
 
@@ -123,19 +138,19 @@ def rules(outputs: int, *, choices: bool = True) -> Iterator[Rule]:
     links: list[Link] = ["binary"] if outputs == 1 else ["multinomial", "ovr"]
     bases = [Objective(multiclass=link) for link in links]
     if choices:
-        ways = product(("standard", "sample", "minmax"), ("weights", "penalty"))
+        ways = product(("standard", "sample", "minmax", "uncentred"), ("weights", "penalty"))
         changes = [{"scaler": scaler, "scaling": scaling} for scaler, scaling in ways]
         changes.append({"class_weight": "balanced"})
         bases += [replace(base, **change) for change in changes for base in bases]  # type: ignore[arg-type]
     yield from map(Rule, bases)
     for base in bases:
         # Faults are looked for with the usual choices alone.
-        if base.class_weight or base.scaler == "minmax":
+        if base.class_weight or base.scaler == "uncentred":
             continue
         softmax = base.multiclass == "multinomial"
         known = [(name, loss) for name, loss in LOSSES.items() if loss.softmax or not softmax]
         yield from (Rule(replace(base, loss=n), loss) for n, loss in known if n != "logistic")
         yield from (Rule(base, slip) for slip in (*SLIPS, *SOFTMAX_SLIPS * softmax))
-        yield Rule(base, ignores_intercept=True)
+        yield from (Rule(base, intercept="unused"), Rule(base, intercept="outside"))
         if outputs <= 2:
             yield Rule(replace(base, flipped=True))

@@ -18,8 +18,8 @@ FIRST_MOVE, LONGEST_LR = 0.5, 0.7
 
 
 def responds(program: Program, setup: Setup) -> bool:
-    """Whether the code takes the two numbers, and is not a finished fit whatever they are."""
-    if not (program.takes_steps and program.signature.takes("lr")):
+    """Whether the code takes a count of steps, and is not a finished fit whatever that is."""
+    if not program.takes_steps:
         return False
     reading, probe = setup.readings[0], setup.probe
     short, long = (program.weights(probe, reading, LONGEST_LR, setup.lead + n) for n in (2, 3))
@@ -30,7 +30,7 @@ def responds(program: Program, setup: Setup) -> bool:
 
 
 def start_of(program: Program, data: Data, reading: Reading) -> Theta | None:
-    for steps in range(3):
+    for steps in range(3 if program.takes_lr else 1):
         if (theta := program.weights(data, reading, NO_LR, steps)) is not None:
             return np.where(np.abs(theta) < 1e-18, 0.0, theta)
     return None
@@ -56,7 +56,7 @@ def trace(program: Program, data: Data, reading: Reading, lead: int = 0) -> Path
     """A loop that runs once too often or too seldom, or stops early, gives the same path."""
     if (speed := pace(program, data, reading, lead)) is None:
         return None
-    lr = lr_for(speed) / (1 + lead / 4)
+    lr = lr_for(speed) / (1 + lead / 4) if program.takes_lr else 1.0
     thetas = [program.weights(data, reading, lr, lead + steps) for steps in range(STEPS + 1)]
     if thetas[1] is not None and not lead:
         thetas.insert(0, start_of(program, data, reading))

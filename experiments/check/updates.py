@@ -13,8 +13,9 @@ import numpy as np
 
 from ...core.arrays import Matrix, Vector
 from ...core.explain.data import Data
+from ...core.explain.gradients import from_gradients
 from ...core.training import ADAM_BETAS, ADAM_EPSILON
-from .rules import Rule
+from .rules import Rule, textbook
 
 # Relative errors: float32 rounding stays under the first, an epsilon in a log under the second.
 EXACT, NEAR = 1e-5, 1e-3
@@ -104,6 +105,13 @@ class Update:
         factor = self.numbers[FACTOR] or 1.0
         adaptive = OPTIMIZERS[self.optimizer].adaptive
         return self.numbers[L2 : L1 + 1] / (1.0 if adaptive else factor)
+
+    def at_own_rate(self) -> "Update":
+        """For code that takes no learning rate: the smaller of its two factors is that rate."""
+        rate = min((abs(f) for f in self.numbers[:L2] if f), default=1.0)
+        scaled = L2 if OPTIMIZERS[self.optimizer].adaptive else L1 + 1
+        numbers = np.append(self.numbers[:scaled] / rate, self.numbers[scaled:])
+        return replace(self, numbers=numbers, path=replace(self.path, lr=self.path.lr * rate))
 
 
 @dataclass(frozen=True)
@@ -246,6 +254,18 @@ def find_update(
 
 def first_step(path: Path, rule: Rule) -> Update | None:
     """The update, where the first step alone is plain descent along this rule's gradient."""
+    if len(path.thetas) < 2:
+        return None
     attempt = _Attempt(rule, replace(path, thetas=path.thetas[:2]))
     update = attempt.solve("plain", np.array([1, 1, 0, 0, 0]))
     return update if update.error < NEAR else None
+
+
+def weighted_rules(path: Path) -> list[Rule]:
+    """The log loss with class weights of any size, where the steps show some."""
+    with np.errstate(all="ignore"):
+        match = from_gradients(path.data, [*path.thetas[:-1]], [*-np.diff(path.thetas, axis=0)])
+    if match is None or not isinstance(weights := match.objective.class_weight, tuple):
+        return []
+    rule = textbook(path.thetas.shape[2])
+    return [replace(rule, objective=replace(rule.objective, class_weight=weights))]

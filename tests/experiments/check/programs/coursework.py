@@ -177,10 +177,12 @@ def scales_to_the_unit_range(X, y, lr, steps):
 
 
 def only_centres(X, y, lr, steps):
+    """undecided"""
     return _Model(lr, steps).fit(X - X.mean(axis=0), y).w_
 
 
 def divides_by_the_largest(X, y, lr, steps):
+    """undecided"""
     return _Model(lr, steps).fit(X / np.abs(X).max(axis=0), y).w_
 
 
@@ -350,7 +352,7 @@ def intercept_lost_in_a_helper(X, y, lr, steps):
 
 
 def intercept_outside_the_sigmoid(X, y, lr, steps):
-    """?"""
+    """intercept_outside"""
     w, b = np.zeros(X.shape[1]), 0.0
     for _ in range(steps):
         error = _sigmoid(X @ w) + b - y
@@ -376,7 +378,7 @@ def ones_column_skipped(X, y, lr, steps):
 
 
 def last_feature_skipped(X, y, lr, steps):
-    """?"""
+    """weight_skipped"""
     A, theta = np.c_[np.ones(len(X)), X], np.zeros(X.shape[1] + 1)
     for _ in range(steps):
         error = _sigmoid(A @ theta) - y
@@ -386,7 +388,7 @@ def last_feature_skipped(X, y, lr, steps):
 
 
 def only_the_last_row_counts(X, y, lr, steps):
-    """?"""
+    """rows_ignored"""
     w, b = np.zeros(X.shape[1]), 0.0
     for _ in range(steps):
         for row, label in zip(X, y, strict=True):
@@ -397,7 +399,7 @@ def only_the_last_row_counts(X, y, lr, steps):
 
 
 def absolute_error(X, y, lr, steps):
-    """?"""
+    """error_wrong"""
     w, b = np.zeros(X.shape[1]), 0.0
     for _ in range(steps):
         error = np.abs(_sigmoid(X @ w + b) - y)
@@ -415,7 +417,7 @@ def half_the_loss(X, y, lr, steps):
 
 
 def sigmoid_with_a_minus(X, y, lr, steps):
-    """?"""
+    """sigmoid_wrong"""
     w, b = np.random.randn(X.shape[1]), 0.1
     for _ in range(steps):
         error = 1 / (1 - np.exp(-(X @ w + b))) - y
@@ -444,7 +446,7 @@ def rows_with_the_sigmoid_twice(X, y, lr, epochs):
 
 
 def always_the_first_batch(X, y, lr, epochs, batch_size=20):
-    """batches"""
+    """rows_ignored"""
     w, b = np.zeros(X.shape[1]), 0.0
     for _ in range(epochs):
         for _ in range(0, len(y), batch_size):
@@ -455,7 +457,7 @@ def always_the_first_batch(X, y, lr, epochs, batch_size=20):
 
 
 def penalty_is_a_number(X, y, lr, steps, lam=0.1):
-    """?"""
+    """unexplained"""
     w, b = np.zeros(X.shape[1]), 0.0
     for _ in range(steps):
         error = _sigmoid(X @ w + b) - y

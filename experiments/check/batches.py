@@ -1,0 +1,98 @@
+"""Code that takes batches: replay it on one batch, then see that many get somewhere."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.explain.data import Data
+from . import faults
+from .calling import Setup
+from .inspection import Inspection
+from .probes import PROBE_ROWS, resized, uniform, varied
+from .program import Program, dense
+from .readings import Reading
+from .resting import ELSEWHERE, NOISE, left_at, long_runs
+from .rules import rules
+from .symptoms import overflows, rescales
+from .tracing import lr_for, pace, trace
+from .updates import EXACT, OPTIMIZERS, Update, find_update, weighted_rules
+
+# One of these is a single batch for any usual batch size, whether or not a short batch is kept.
+BATCH_ROWS = (4, 1, 8, 16, 32, 64, 128, 256)
+
+
+def in_batches(program: Program, setup: Setup, their_rows: int) -> Inspection | None:
+    if (found := _single_batch(program, setup)) is None:
+        return None
+    reading, update = found
+    size = update.path.data.n_rows
+    causes = faults.of_update(update, their_rows, batched=True)
+    inspection = Inspection(
+        "faulty", causes, reading, update.rule, update.strengths, update.optimizer, size
+    )
+    if causes:
+        return inspection
+    many = resized(setup.probe, PROBE_ROWS * (1 if size == 1 else 4))
+    speed = pace(program, many, reading) or 0.0
+    # Gradients zeroed once a pass make its length grow with the square of its batches.
+    if update.optimizer == "plain":
+        quarter = pace(program, Data(many.rows[: many.n_rows // 4], many.n_classes), reading)
+        if quarter and speed > 8 * quarter:
+            return replace(inspection, causes=(faults.NEVER_ZEROED,))
+    l2 = _strength_among_batches(program, reading, update, many.n_rows)
+    shared = l2 < 2 * update.strengths[0] * size / many.n_rows and size < many.n_rows / 8
+    strengths = update.strengths * [0, 1, 1]
+    strengths[0] = update.strengths[0] * size / their_rows if shared else l2
+    inspection = replace(inspection, strengths=strengths)
+    lefts = []
+    for run in long_runs(program, many, [reading], min(lr_for(speed), update.path.lr)):
+        lefts.append(left_at(many, reading, update.rule, run.sound.theta, l2, strengths[2]))
+        if lefts[-1] < NOISE * (2 if len(lefts) >= 4 and not run.settled else 1):
+            if overflows(program, setup, reading, update):
+                return replace(inspection, causes=(faults.OVERFLOW,))
+            return replace(inspection, code="correct")
+        if run.settled and (named := run.named):
+            return replace(inspection, causes=tuple(faults.of_rule(named.rule)), rule=named.rule)
+        # Longer and gentler runs that get no nearer are not held back by noise or by time.
+        if len(lefts) > 2 and min(lefts) > ELSEWHERE and 0.85 < lefts[-1] / lefts[-2] < 1.18:
+            return replace(inspection, causes=(faults.BATCHES,))
+    return replace(inspection, code="undecided", causes=(faults.UNDECIDED,))
+
+
+def _strength_among_batches(program: Program, reading: Reading, update: Update, n: int) -> float:
+    """The L2 strength on n rows. One batch cannot show whether it is divided by a count of rows.
+
+    On identical rows x, the loss moves w by x times what it moves b. The penalty does the rest.
+    """
+    own, one = float(update.strengths[0]), update.path.data
+    if not own or OPTIMIZERS[update.optimizer].adaptive or reading.intercept == "none":
+        return own
+    data = uniform(n, one.n_features, one.n_classes, one.n_classes - 1)
+    lr = lr_for(5 * (pace(program, data, reading) or 0.0))
+    before, after = (program.weights(data, reading, lr, steps) for steps in (6, 7))
+    if before is None or after is None or not np.isfinite(after).all():
+        return own
+    middle, move = (before + after) / 2, (before - after)[:, -1]
+    w, error = middle[:-1, -1], update.rule.gradient(data, middle)[-1, -1]
+    measured = (move[:-1] - dense(data)[0] * move[-1]) @ w / (w @ w) * error / move[-1]
+    return float(measured) if measured < 0.7 * own else own
+
+
+def _single_batch(program: Program, setup: Setup) -> tuple[Reading, Update] | None:
+    d, n_classes = setup.probe.n_features, setup.probe.n_classes
+    probes = [uniform(n, d, n_classes, n_classes - 1) for n in BATCH_ROWS]
+    # On identical rows, a step size that may change could stand in for any loss.
+    steady = [name for name in OPTIMIZERS if name != "schedule"]
+    # Centring turns identical rows into zeros.
+    probes = [] if rescales(program, setup) else probes
+    for probe in (varied(max(6, n_classes), d, n_classes), *probes):
+        mixed, moved = probe.rows.y[0] == 0, False
+        for reading in setup.readings[:4]:
+            if (path := trace(program, probe, reading, setup.lead)) and len(path.thetas) > 4:
+                moved, candidates = True, [*rules(reading.outputs, choices=mixed)]
+                candidates += weighted_rules(path) if mixed else []
+                if update := find_update(path, candidates, OPTIMIZERS if mixed else steady, EXACT):
+                    return reading, update
+        if moved and not mixed and probe.n_rows > 4:
+            break  # these rows were enough for a batch
+    return None
