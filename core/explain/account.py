@@ -54,10 +54,10 @@ class Distance:
 
 @dataclass(frozen=True)
 class Descent:
-    """Both in step size × steps."""
-
+    start: str
     done: float
     left: float | None
+    """Both in step size × steps."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def account(source: str, found: Identification, notes: tuple[str, ...] = ()) -> 
         distance = Distance(gap.objective, gap.weights, gap.probability)
     if found.descent is not None:
         left = found.gap and time_left(found.data, found.yardstick, theta, found.gap.optimum)
-        descent = Descent(found.descent, left)
+        descent = Descent(found.descent.start, found.descent.time, left)
     return Account(
         source,
         found.status,
@@ -130,9 +130,8 @@ def _headline(found: Identification, descent: Descent | None) -> str:
         return (
             f"They stop short of the optimum of {words}{', as its settings say' * found.claimed}."
         )
-    start = "zero" if found.from_zero else "random weights"
     return (
-        f"They are an unfinished gradient descent from {start} on {words}. It got as far as "
+        f"They are an unfinished gradient descent from {descent.start} on {words}. It got as far as "
         f"step × steps ≈ {descent.done:.3g}"
         + (f", with about {about(descent.left)} to go." if descent.left else ".")
     )

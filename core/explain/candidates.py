@@ -15,6 +15,9 @@ from ..problem import Link
 from ..scaling import Moments, Scaling
 from .objective import Objective
 
+# A mean squared slope below this is a loss that has gone flat, not one at its optimum.
+SATURATED = 1e-6
+
 
 @dataclass(frozen=True)
 class Loss:

@@ -7,20 +7,24 @@ with an exponential integrator, so a million steps cost about as much as fifty.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
 from . import candidates
+from .noise import Regression
 from .objective import Objective
 from .point import Point
-from .stationary import Reading, range_of_C
+from .stationary import Reading, Way, range_of_C
 
 COST = 4
-RANDOM_START_COST = 2
+START_COSTS = {"zero": 0, "ones": 2, "random weights": 2}
 MOST_WEIGHTS = 700
 HESSIAN_WORK = 1e8
+# Each state's time is this much later than the last one's.
 GROWTH = 0.4
+MOST_STATES = 70
 
 
 @dataclass(frozen=True)
@@ -31,41 +35,93 @@ class _State:
     by_strength: Vector
     by_start: Matrix
     """Their derivatives in the L2 strength and in the starting weights."""
+    rates: Vector
+    axes: Matrix
+    """The curvatures on the way here, and their directions."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    time: float
+    spread: float
+    dof: int
+    fixed: Regression
+    freed: Regression
+    """With the L2 strength as it is, and with that fitted too."""
 
 
 class _Path:
-    def __init__(self, point: Point, objective: Objective, start: Theta) -> None:
-        self.point, self.objective, self.start = point, objective, start
+    def __init__(self, point: Point, objective: Objective, start: float) -> None:
+        self.point, self.objective = point, objective
         self.free = point.trained(objective.intercept)
+        self.start = self.free * start
         penalised = self.free.copy()
         penalised[-1] &= objective.intercept == "penalized"
         self.penalised, self.target = penalised[self.free], point.theta[self.free]
-        self.sample = point.data.sample(max(int(HESSIAN_WORK / start.size**2), 2000))
+        self.sample = point.data.sample(max(int(HESSIAN_WORK / point.theta.size**2), 2000))
         self.bend = self._part(point.hessian)
         # Distances are those between the gradients, in their standard errors.
         self.metric = np.linalg.solve(point.standard_error(self.free), self.bend)
 
-    def nearest(self, strength: float) -> tuple[_State, Vector]:
-        """The state nearest to the weights, and the path's direction there."""
+    def states(self, strength: float) -> list[_State]:
+        """From the start until the path has passed the weights."""
         size = len(self.target)
-        state = _State(0, self.start[self.free], np.zeros(size), np.eye(size))
-        best, rises = (math.inf, state, state), 0
-        for _ in range(70):
-            before, state = state, self._advance(state, strength)
-            distance = float(np.linalg.norm(self.metric @ (state.theta - self.target)))
-            rises = 0 if distance < best[0] * (1 - 1e-4) else rises + 1
-            best = min(best, (distance, before, state), key=lambda entry: entry[0])
-            if rises == 6 or not distance < 2 * best[0]:
+        eye, zeros = np.eye(size), np.zeros(size)
+        found = [_State(0, self.start[self.free], zeros, eye, zeros, eye)]
+        least, rises = math.inf, 0
+        while len(found) < MOST_STATES and rises < 6:
+            state = self._advance(found[-1], strength)
+            if not (distance := self._distance(state)) < 3 * least:
                 break
-        _, before, state = best
-        for _ in range(3):
-            heading = self.metric @ self._slope(state.theta, strength)
-            shift = (
-                heading @ self.metric @ (state.theta - self.target) / (heading @ heading + 1e-300)
-            )
+            found.append(state)
+            rises = 0 if distance < least * (1 - 1e-4) else rises + 1
+            least = min(least, distance)
+        return found
+
+    def nearest(self, states: list[_State]) -> int:
+        return 1 + int(np.argmin([self._distance(state) for state in states[1:]]))
+
+    def likeliest(self, states: list[_State], spreads: Vector) -> tuple[int, float]:
+        """The state and the start's spread, where what has not yet decayed of the start is noise."""
+        surprises = []
+        curved = self.point.curved(self.free).shape[1]
+        for before, state in pairwise(states):
+            rates, axes = state.rates[-curved:].clip(1e-300), state.axes[:, -curved:]
+            left = np.square((self.target - state.theta) @ axes)
+            kept = np.square(axes.T @ state.by_start).sum(axis=1)
+            # The states are far apart, and the path is not linear in its start.
+            slack = np.square((state.theta - before.theta) @ axes / 3)
+            slack = slack + np.geomspace(1e-6, 1, 4)[:, None] * (left * rates).mean() / rates
+            variances = np.square(spreads)[:, None, None] * kept + slack
+            surprises.append((np.log(variances) + left / variances).sum(axis=2).min(axis=1))
+        at, spread = divmod(int(np.nan_to_num(surprises, nan=np.inf).argmin()), len(spreads))
+        return at + 1, float(spreads[spread])
+
+    def fit(self, states: list[_State], at: int, strength: float, spread: float) -> "_Fit | None":
+        """Slide from a state to the time that fits best."""
+        before, state = states[at - 1 : at + 1]
+        rounding, noise = self.point.rounding(self.free, 0), None
+        for last in (False, False, False, True):
+            heading = -self._slope(state.theta, strength)
+            gap = self.bend @ (self.target - state.theta)
+            columns = -self.bend @ np.column_stack([heading, state.by_strength])
+            if not (np.isfinite(gap).all() and np.isfinite(columns).all()):
+                return None
+            if noise is None or (spread and last):
+                known = np.hstack([rounding, spread * self.bend @ state.by_start])
+                noise = self.point.curved_noise(self.free, known)
+            dof = len(noise.known) - 1
+            fit = noise.regress(gap, columns[:, :1], dof)
             span = state.time - before.time
-            state = self._advance(before, strength, span + float(np.clip(shift, -span, span)))
-        return state, -self._slope(state.theta, strength)
+            shift = float(np.clip(fit.factors[0], -0.9 * span, span))
+            if last or abs(shift) < 1e-3 * state.time:
+                break
+            state = self._advance(before, strength, span + shift)
+        freed = noise.regress(gap, columns, dof - 1)
+        return _Fit(state.time + shift, spread, dof, fit, freed)
+
+    def _distance(self, state: _State) -> float:
+        return float(np.linalg.norm(self.metric @ (state.theta - self.target)))
 
     def _whole(self, theta: Vector) -> Theta:
         whole = self.start.copy()
@@ -82,7 +138,7 @@ class _Path:
 
     def _advance(self, state: _State, strength: float, span: float | None = None) -> _State:
         hessian = self._part(self.sample.loss_hessian(self.objective, self._whole(state.theta)))
-        rates, axes = np.linalg.eigh(hessian + np.diag(strength * self.penalised))
+        rates, axes = np.linalg.eigh(np.nan_to_num(hessian) + np.diag(strength * self.penalised))
         rates = rates.clip(0)
         if span is None:
             span = GROWTH * state.time or 0.3 / max(rates[-1], 1e-12)
@@ -96,58 +152,51 @@ class _Path:
         theta = state.theta + axes @ (step - 2 * span * third * curved)
         decay = axes * np.exp(-x) @ axes.T
         pull = axes @ (span * first * (self.penalised * (state.theta + theta) / 2 @ axes))
-        return _State(
-            state.time + span, theta, decay @ state.by_strength - pull, decay @ state.by_start
-        )
+        by_strength, by_start = decay @ state.by_strength - pull, decay @ state.by_start
+        return _State(state.time + span, theta, by_strength, by_start, rates, axes)
 
 
-def descents(point: Point, objective: Objective, start: Theta | None = None) -> Iterator[Reading]:
-    """Descents on the point's loss, from `start`, or else from zero or from small random weights.
+def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator[Reading]:
+    """Descents on the point's loss from weights that are all `start`, or random around zero.
 
     The objective's own L2 penalty is tried first, and then the one that fits best.
     """
     if point.hessian is None or point.theta.size > MOST_WEIGHTS:
         return
-    path = _Path(point, objective, np.zeros_like(point.theta) if start is None else start)
+    path = _Path(point, objective, start)
+    if point.curved(path.free).shape[1] < 2:
+        return
     strength, total = point.data.strength(objective), point.data.total_weight(objective)
-    # PyTorch and Keras start near the first of these; the second is a standard normal.
-    spreads = [0.0] if start is not None else [0.0, 1 / math.sqrt(2 * len(point.theta)), 1.0]
-    dof = len(path.target) - 1
-    if objective.multiclass == "multinomial" and point.layout.pinned is None:
-        dof -= int(path.free.all(axis=1).sum())
+    # Small random weights, PyTorch's, Keras's, and a standard normal.
+    spreads = np.array([0.01, *np.sqrt(np.array([1 / 3, 2]) / len(point.theta)), 1])
     for fitted in (0, 1, 1, 1):
-        state, heading = path.nearest(strength)
-        if dof - fitted < 1 or not (state.time > 0 and np.isfinite(state.theta).all()):
+        if len(states := path.states(strength)) < 2:
             return
-        gap = path.bend @ (path.target - state.theta)
-        columns = -path.bend @ np.column_stack([heading, state.by_strength])
-        rounding, options = point.rounding(path.free, 0), []
-        for spread in spreads:
-            known = np.hstack([rounding, spread * path.bend @ state.by_start])
-            noise = point.noises_with(path.free, known)[0]
-            fit = noise.regress(gap, columns[:, :1], dof - fitted)
-            options.append((fit.misfit * (2 if spread else 1), spread, fit, noise))
-        _, spread, fit, noise = min(options, key=lambda option: option[0])
-        freed = noise.regress(gap, columns, dof - 1)
-        better = max(strength + freed.factors[1], 0)
-        error = 3 * (freed.known_error[1] + freed.solver_error[1]) + abs(better - strength)
+        fits = [path.fit(states, path.nearest(states), strength, 0)]
+        if not start:
+            at, spread = path.likeliest(states, spreads)
+            fits.append(path.fit(states, at, strength, spread))
         found = replace(objective, C=1 / (strength * total) if strength else math.inf)
-        if strength or objective.intercept != "penalized":
+        usable = [fit for fit in fits if fit and fit.dof > fitted]
+        for fit in usable if strength or objective.intercept != "penalized" else ():
+            origin = "random weights" if fit.spread else "ones" if start else "zero"
+            change = max(fit.freed.factors[1], -strength)
+            error = 3 * (fit.freed.known_error[1] + fit.freed.solver_error[1]) + abs(change)
             yield Reading(
                 point,
                 found,
-                range_of_C(strength, error if dof > 1 else math.inf, total),
-                fit.misfit,
-                fit.excess,
+                range_of_C(strength, error if fit.dof > 1 else math.inf, total),
+                fit.fixed.misfit,
+                fit.fixed.excess,
                 math.inf,
-                dof - fitted,
-                COST
-                + RANDOM_START_COST * bool(spread)
-                + point.layout.cost
-                + candidates.cost(found),
-                float(state.time + np.clip(fit.factors[0], -state.time / 2, state.time)),
-                not spread,
+                fit.dof - fitted,
+                COST + START_COSTS[origin] + point.layout.cost + candidates.cost(found),
+                Way(fit.time, origin),
             )
-        if freed.misfit > fit.misfit / 2 or better == strength:
+        if not usable:
+            return
+        best = min(usable, key=lambda fit: fit.freed.misfit * (1.5 if fit.spread else 1))
+        better = max(strength + float(best.freed.factors[1]), 0)
+        if best.freed.misfit > best.fixed.misfit / 1.5 or better == strength:
             return
         strength = better

@@ -25,8 +25,6 @@ MOST_MOVES = 4
 SMALL_PASS = 2e6
 # The chance that a wrong candidate fits as well. Many equations count as no more than a few.
 LUCK_IN_STEPS, LUCK_AT_REST, MOST_EVIDENCE = 1e-12, 1e-5, 4
-# A mean squared slope below this is a loss that has gone flat, not one at its optimum.
-SATURATED = 1e-12
 WRONG_SIGN = Cause(
     "wrong_sign",
     "It steps up the gradient, not down.",
@@ -155,7 +153,8 @@ class _Run:
             if term == _term(self.wanted) and not stopped and len(path) > 2:
                 continue
             slope, spread = self.data.loss_gradient_and_spread(term, end)
-            if not spread > SATURATED:
+            convex = candidates.LOSSES[term.loss].value is not None
+            if not spread > candidates.SATURATED or not (convex or stopped or len(path) == 2):
                 continue
             own = replace(self.wanted, **{name: getattr(term, name) for name in _TERM})
             fitted = list(matches(self.data, term, end[None], slope[None], None))

@@ -11,21 +11,19 @@ import numpy as np
 from .. import losses
 from ..arrays import Matrix
 from . import search, wording
+from .candidates import SATURATED
 from .data import Data
 from .objective import Objective
 from .optimum import Gap, gap
 from .point import Point
-from .stationary import Reading, check
+from .stationary import NEAR, Reading, Way, check
 from .weights import Layout, Weights, layouts
 
 Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
 
-# What may be left of the gradient, in its standard errors. A fit to four fifths of the rows
-# leaves about 0.5, so past NEAR a solver that stopped cannot be told from other rows.
-AT_REST, NEAR = 0.03, 0.25
 # The log of the odds against luck that an answer needs, and that set a rival aside.
-EVIDENCE, LEAD = 6.0, 3.0
-MOST_ALTERNATIVES = 3
+EVIDENCE, LEAD = 6.0, 3.2
+MOST_READINGS, MOST_ALTERNATIVES = 24, 3
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,8 @@ class Identification:
     best: Candidate | None = None
     alternatives: tuple[Candidate, ...] = ()
     """Other objectives that fit about as well."""
-    descent: float | None = None
-    """Step size × steps, for a gradient descent that stopped early."""
-    from_zero: bool = True
+    descent: Way | None = None
+    """For a gradient descent that stopped early."""
     claimed: bool = False
     """Whether the objective is the one in the model's own settings."""
 
@@ -105,7 +102,7 @@ def _as_claimed(data: Data, weights: Weights, layout: Layout) -> Identification 
     if (claimed := weights.claimed) is None:
         return None
     reading = check(Point.at(data, layout, replace(claimed, C=math.inf, l1_ratio=0.0)), claimed)
-    at_rest = _at_rest(reading) and (claimed.penalised or not _separates(data, claimed, layout))
+    at_rest = reading.at_rest and (claimed.penalised or not _separates(data, claimed, layout))
     if not (at_rest or weights.gave_up or reading.largest < weights.tolerance * 1.5):
         return None
     status: Status = "identified" if at_rest else "not_converged"
@@ -114,22 +111,18 @@ def _as_claimed(data: Data, weights: Weights, layout: Layout) -> Identification 
 
 
 def _answer(ranked: list[Reading]) -> Identification | None:
-    best = next((reading for reading in ranked[:5] if _credible(reading)), None)
-    if best is None or best.score > ranked[0].score + 2 * LEAD:
+    # A descent can fit by luck, so one that is not credible stands in no other reading's way.
+    ranked = [r for r in ranked[:MOST_READINGS] if r.descent is None or _credible(r)]
+    leaders = [reading for reading in ranked if reading.score < ranked[0].score + 2 * LEAD]
+    if (best := next(filter(_credible, leaders[:4]), None)) is None:
         return None
     point, objective, (low, high) = best.point, best.objective, best.C_range
     rivals = [r for r in ranked if r is not best and r.score < best.score + LEAD]
-    status: Status = "identified" if _at_rest(best) else "not_converged"
-    unfinished = any(rival.descent and not rival.objective.penalised for rival in rivals)
-    if unfinished or (status == "not_converged" and best.descent is None):
+    status: Status = "identified" if best.at_rest else "not_converged"
+    if status == "not_converged" and best.descent is None:
         high = math.inf  # stopping early looks like a penalty
     if objective.C > 1e5 and _separates(point.data, objective, point.layout):
-        intercept = "none" if objective.intercept == "none" else "free"
-        scaling = "weights" if objective.scaling == "weights" else "none"
-        objective = replace(
-            objective, C=math.inf, l1_ratio=0.0, intercept=intercept, scaling=scaling
-        )  # type: ignore[arg-type]
-        status, high = "not_converged", math.inf
+        objective, status, high, rivals = _unpenalised(objective), "not_converged", math.inf, []
     others: list[Candidate] = []
     for rival in rivals:
         if not _apart(rival.objective, objective):
@@ -144,31 +137,32 @@ def _answer(ranked: list[Reading]) -> Identification | None:
         Candidate(objective, (low, high)),
         tuple(others[:MOST_ALTERNATIVES]),
         best.descent,
-        best.from_zero,
     )
 
 
 def _apart(a: Objective, b: Objective) -> bool:
     """Whether they differ in more than a strength, which the range of C covers."""
-    if a.penalised and b.penalised and abs(a.l1_ratio - b.l1_ratio) > 0.05:
-        return True
-    return any(
-        aspect.differs(a, b) for name, aspect in wording.ASPECTS.items() if name != "penalty"
-    )
+    if not (a.penalised and b.penalised):
+        a, b = _unpenalised(a), _unpenalised(b)
+    others = (aspect for name, aspect in wording.ASPECTS.items() if name != "penalty")
+    return abs(a.l1_ratio - b.l1_ratio) > 0.05 or any(aspect.differs(a, b) for aspect in others)
 
 
-def _at_rest(reading: Reading) -> bool:
-    if reading.descent is not None:
-        return False
-    small = reading.excess < AT_REST
-    return small or (reading.within_tolerance and reading.misfit < NEAR)
+def _unpenalised(o: Objective) -> Objective:
+    intercept = "free" if o.intercept == "penalized" else o.intercept
+    scaling = "none" if o.scaling == "penalty" else o.scaling
+    return replace(o, C=math.inf, l1_ratio=0.0, intercept=intercept, scaling=scaling)
 
 
 def _credible(reading: Reading) -> bool:
-    close = _at_rest(reading) or reading.misfit < NEAR
-    if reading.objective.loss != "logistic" and reading.descent is None:
-        close = reading.excess < AT_REST
-    return (close or not reading.from_zero) and reading.evidence > EVIDENCE
+    if reading.objective.loss != "logistic" and reading.point.spread < SATURATED:
+        return False
+    if reading.descent:
+        return reading.excess < 2 * NEAR and reading.evidence > EVIDENCE
+    near = reading.objective.loss == "logistic" and reading.misfit < NEAR
+    if (near or reading.at_rest) and reading.evidence > EVIDENCE:
+        return True
+    return reading.settled > EVIDENCE + reading.cost / 2
 
 
 def _separates(data: Data, objective: Objective, layout: Layout) -> bool:

@@ -59,6 +59,13 @@ class Noise:
             return cls(forward, root, np.square(spread).sum(axis=1), float(log_unit))
         return cls(axes.T @ forward, root @ axes, np.square(sizes), float(log_unit))
 
+    @classmethod
+    def within(cls, root: Matrix, known_root: Matrix, basis: Matrix) -> "Noise":
+        """In standard errors, along the columns of `basis` alone."""
+        forward = basis.T @ np.linalg.inv(root)
+        axes, sizes, _ = np.linalg.svd(forward @ known_root, full_matrices=False)
+        return cls(axes.T @ forward, root @ basis @ axes, np.square(sizes), 0.0)
+
     def regress(self, slope: Vector, columns: Matrix, dof: int) -> Regression:
         """`dof` is the number of equations, less all the numbers that were fitted to them."""
         r, A = _apply(self.forward, slope), _apply(self.forward, columns)

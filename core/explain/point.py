@@ -28,7 +28,8 @@ class Point:
     slope: Theta
     spread: float
     hessian: Matrix | None
-    _noises: dict[tuple[bytes, float], list[Noise]] = field(default_factory=dict, repr=False)
+    _noises: dict[tuple[bytes, float], list[Noise]] = field(default_factory=dict, init=False)
+    _curved: dict[bytes, Matrix] = field(default_factory=dict, init=False)
 
     @classmethod
     def at(cls, data: Data, layout: Layout, objective: Objective) -> "Point":
@@ -78,7 +79,6 @@ class Point:
             hessian=None
             if hessian is None
             else hessian_in_units(scaling, hessian, len(self.theta)),
-            _noises={},
         )
 
     @cached_property
@@ -95,10 +95,13 @@ class Point:
 
     @property
     def has_intercept(self) -> bool:
-        """False where it is zero, exactly or to within the rounding of a change of units."""
-        if self.objective.scaling == "penalty" and self.layout.theta[-1].any():
-            return bool((np.abs(self.theta[-1]) > self.error[-1] * 4).any())
         return bool(self.theta[-1].any())
+
+    @property
+    def may_lack_intercept(self) -> bool:
+        """Whether it is zero, exactly or to within the rounding of a change of units."""
+        slack = self.error[-1] * 4 * (self.objective.scaling == "penalty")
+        return bool((np.abs(self.theta[-1]) <= slack).all())
 
     def trained(self, intercept: str) -> np.ndarray:
         """Which weights were free to move."""
@@ -115,45 +118,61 @@ class Point:
         """
         key = free.tobytes(), l2
         if key not in self._noises:
-            self._noises[key] = self.noises_with(free, self.rounding(free, l2))
+            root, known = self.standard_error(free), self.rounding(free, l2)
+            log_error = float(np.log(root if root.ndim == 1 else np.diag(root)).mean())
+            alike = np.ones(len(root)) if root.ndim == 1 else np.eye(len(root))
+            self._noises[key] = [Noise.of(shape, known, log_error) for shape in (root, alike)]
         return self._noises[key]
 
-    def noises_with(self, free: np.ndarray, known_root: Matrix) -> list[Noise]:
-        root = self.standard_error(free)
-        log_error = float(np.log(root if root.ndim == 1 else np.diag(root)).mean())
-        alike = np.ones(len(root)) if root.ndim == 1 else np.eye(len(root))
-        return [Noise.of(shape, known_root, log_error) for shape in (root, alike)]
+    def curved(self, free: np.ndarray) -> Matrix:
+        """A basis, in standard errors, of the directions in which the weights change a score."""
+        key = free.tobytes()
+        if key not in self._curved:
+            forward = np.linalg.inv(self.standard_error(free))
+            sizes, axes = np.linalg.eigh(forward @ self._bend(free) @ forward.T)
+            self._curved[key] = axes[:, np.abs(sizes) > 1e-4 * np.abs(sizes).max()]
+        return self._curved[key]
+
+    def curved_noise(self, free: np.ndarray, known_root: Matrix) -> Noise:
+        return Noise.within(self.standard_error(free), known_root, self.curved(free))
 
     def misfit_of_chance(self, free: np.ndarray, any_start: bool) -> float:
         """The misfit of weights as large as these, but unrelated to the rows.
 
         With `any_start` they may also be alike in size, as a random start is.
         """
-        theta = self.theta[free]
+        theta, root = self.theta[free], self.standard_error(free)
         if self.hessian is None:
-            bend = np.broadcast_to(
-                self.spread * np.square(np.hypot(*self.moments))[:, None], free.shape
-            )[free]
-            return (
-                self.noises(free, 0)[0]
-                .regress(bend * theta, np.zeros((len(theta), 0)), len(theta))
-                .misfit
-            )
-        bend = self.hessian[np.ix_(free.ravel(), free.ravel())]
-        root = self.standard_error(free)
+            return math.sqrt(np.square(self._rough_bend()[free] * theta / root).mean())
+        bend = self._bend(free)
         found = math.sqrt(np.square(np.linalg.solve(root, bend @ theta)).mean())
         if any_start:
-            noise = self.noises_with(free, bend * math.sqrt(np.square(theta).mean()))[0]
-            found = min(
-                found, noise.regress(bend @ theta, np.zeros((len(theta), 0)), len(theta)).misfit
-            )
+            noise = self.curved_noise(free, bend * math.sqrt(np.square(theta).mean()))
+            fit = noise.regress(bend @ theta, np.zeros((len(theta), 0)), len(noise.known))
+            found = min(found, fit.misfit)
         return found
+
+    def by_curvature(self, free: np.ndarray, slope: Theta) -> Vector:
+        """A gradient in standard errors along the Hessian's axes, the most curved first."""
+        if self.hessian is None:
+            return np.zeros(0)
+        rates, axes = np.linalg.eigh(self._bend(free))
+        axes = axes[:, np.argsort(-np.abs(rates))[: self.curved(free).shape[1]]]
+        errors = np.linalg.norm(axes.T @ self.standard_error(free), axis=1)
+        return np.asarray(slope[free] @ axes / errors)
+
+    def _bend(self, free: np.ndarray) -> Matrix:
+        assert self.hessian is not None
+        return self.hessian[np.ix_(free.ravel(), free.ravel())]
+
+    def _rough_bend(self) -> Theta:
+        size = self.spread * np.square(np.hypot(*self.moments))
+        return np.broadcast_to(size[:, None], self.theta.shape)
 
     def rounding(self, free: np.ndarray, l2: float) -> Matrix:
         """The root of the covariance that rounding the weights gives the gradient."""
         if self.hessian is None:
-            bend = self.spread * np.square(np.hypot(*self.moments))[:, None] + l2
-            return np.asarray((bend * self.error)[free] / math.sqrt(3))
+            return np.asarray(((self._rough_bend() + l2) * self.error)[free] / math.sqrt(3))
         width, k = self.theta.shape
         effect = self.hessian + np.diag(np.repeat([l2] * (width - 1) + [0], k))
         if self.objective.scaling == "penalty":
@@ -169,7 +188,7 @@ class Point:
         if self.hessian is None:
             size = np.hypot(mean, deviation)
             return np.repeat(np.where(size > 0, size, 1), k)[free.ravel()] * math.sqrt(spread / n)
-        hessian = self.hessian[np.ix_(free.ravel(), free.ravel())]
+        hessian = self._bend(free)
         bend = max(float(np.abs(np.diag(self.hessian)[-k:]).mean()), 1e-200)
         # A little curvature everywhere keeps flat directions, as of collinear columns, in scale.
         variance = np.repeat(np.where(deviation > 0, deviation, 1) ** 2, k)[free.ravel()]

@@ -20,6 +20,8 @@ from .weights import Layout
 SCREENED_SCORES = 6000
 SHORTLIST = 4
 MOST_COST = 13
+# Up to this many rows × weights, more descents are tried.
+SMALL = 2e5
 # An excess, in standard errors, that leaves no room for a better explanation.
 TIGHT = 1e-4
 
@@ -43,19 +45,24 @@ def rank(data: Data, layouts: Sequence[Layout], *, scaled: bool = True) -> list[
 def with_descents(ranked: list[Reading]) -> list[Reading]:
     """Add the readings of the weights as an unfinished descent, where one could be the best."""
     best = ranked[0]
-    if is_tight(best) or (best.within_tolerance and best.misfit < 0.3):
+    # A descent that is nearly done looks like a penalty on every weight, the intercept too.
+    lookalike = best.objective.penalised and best.objective.intercept != "free"
+    small = best.point.theta.size * best.point.data.n_rows < SMALL
+    if is_tight(best) or (best.at_rest and best.within_tolerance and not (lookalike and small)):
         return ranked
     points = list({id(reading.point): reading.point for reading in ranked}.values())
     plainest = min(points, key=lambda point: _cost((point.layout, point.objective)))
     found = list(ranked)
-    tries = 3 if best.point.theta.size * best.point.data.n_rows < 2e5 else 1
+    tries = 3 if small else 1
     for point in {id(point): point for point in [*points[:tries], plainest]}.values():
         intercept = "free" if point.has_intercept else "none"
         own = list(descents(point, replace(point.objective, intercept=intercept)))
-        if point.has_intercept and any(reading.objective.penalised for reading in own):
+        if point.has_intercept and own and own[-1].objective.penalised:
             own += descents(point, replace(own[-1].objective, intercept="penalized"))
+        if point is plainest and small:
+            own += descents(point, replace(point.objective, intercept=intercept), start=1)
         found += own
-        if any(reading.misfit < min(0.01, best.misfit / 10) for reading in own):
+        if any(r.misfit < min(0.01, best.misfit / 10) and r.evidence > 20 for r in own):
             break
     return sorted(found, key=_score)
 
@@ -111,12 +118,14 @@ def _screen(data: Data, layout: Layout, term: Objective) -> float:
         scaled = standard.from_file_units(theta)
         columns += [np.vstack([scaled[:-1], 0 * scaled[-1]]), scaled]
     # A weight of zero may be held there, by an L1 penalty or because it is not trained.
-    used = theta != 0
-    left = slope_in_units(standard, slope)[used]
-    best = float(left @ left)
-    for column in columns:
-        along: Matrix = column[used] / max(float(np.linalg.norm(column[used])), 1e-300)
-        best = min(best, float(np.square(left - min(left @ along, 0) * along).sum()))
+    used, left, best = theta != 0, slope_in_units(standard, slope), math.inf
+    # An intercept may also come from a change of units alone, and then has no equation.
+    but_intercept = np.vstack([used[:-1], np.zeros_like(used[-1])])
+    for mask, handicap in [(used, 1), (but_intercept, 4)][: 1 + (term.scaling == "none")]:
+        for column in columns:
+            along: Matrix = column[mask] / max(float(np.linalg.norm(column[mask])), 1e-300)
+            rest = left[mask] - min(left[mask] @ along, 0) * along
+            best = min(best, handicap * float(rest @ rest)) if len(rest) > handicap // 2 else best
     result = math.log(best + 1e-300) / 2 - math.log(spread + 1e-300) / 2
     return result if spread > 1e-30 and math.isfinite(result) else math.inf
 

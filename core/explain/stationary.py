@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,10 +15,20 @@ from .point import Point
 
 # scikit-learn's default: its solvers stop once no entry of the gradient is larger.
 TOLERANCE = 1e-4
+# What may be left of the gradient, in its standard errors: at rest, nearly, as by a fit to three
+# quarters of the rows, and at the most.
+AT_REST, NEAR, OTHER_ROWS, FAR = 0.03, 0.25, 0.6, 10
 # A solver's errors are far from independent, so many equations count as no more than this.
 MOST_EVIDENCE = 4
 # The cost of a penalty whose range includes none at all.
 DOUBTFUL_PENALTY = 4
+
+
+@dataclass(frozen=True)
+class Way:
+    time: float
+    """Step size × steps."""
+    start: str
 
 
 @dataclass(frozen=True)
@@ -36,16 +47,38 @@ class Reading:
     dof: float
     """The equations that test it."""
     cost: float
-    descent: float | None = None
-    """Step size × steps, where the weights are those of a gradient descent that stopped early."""
-    from_zero: bool = True
+    descent: Way | None = None
+    """Where the weights are those of a gradient descent that stopped early."""
 
     @property
     def score(self) -> float:
         """Lower is better: roughly the log of the chance of so good a fit by luck."""
-        return min(self.dof, MOST_EVIDENCE) * math.log(self.misfit) + self.cost
+        unfinished = self.descent is None and not self.at_rest
+        return min(self.dof, MOST_EVIDENCE) * math.log(self.misfit) + self.cost + 2 * unfinished
 
     @property
+    def at_rest(self) -> bool:
+        small = self.excess < AT_REST or (self.within_tolerance and self.misfit < NEAR)
+        return self.descent is None and small
+
+    @cached_property
+    def settled(self) -> float:
+        """The log of the odds that a solver left this gradient, and not another set of rows.
+
+        A solver finishes the most curved directions first; other rows disturb all alike.
+        """
+        point, o = self.point, self.objective
+        slope = point.slope + point.data.penalty_gradient(o, point.theta)
+        squares = np.square(point.by_curvature(point.trained(o.intercept), slope))
+        if len(squares) < 3 or not squares.mean() < FAR**2:
+            return 0.0
+        counts = np.arange(1, len(squares) // 2 + 1)
+        sums = np.cumsum(squares)[: len(counts)]
+        first, rest = np.sqrt([sums / counts, (squares.sum() - sums) / (len(squares) - counts)])
+        odds = np.minimum(counts, 16) * np.log(np.minimum(rest, OTHER_ROWS) / first.clip(1e-4))
+        return float(np.max(odds, where=rest > 3 * first, initial=0))
+
+    @cached_property
     def evidence(self) -> float:
         """The log of the odds against weights of this size fitting so well by luck."""
         free = self.point.trained(self.objective.intercept)
@@ -60,8 +93,9 @@ class Reading:
 
 def readings(point: Point) -> Iterator[Reading]:
     """The point's loss with each kind of penalty and intercept."""
-    for intercept in ("free", "penalized") if point.has_intercept else ("none", "penalized"):
-        objective = replace(point.objective, intercept=intercept)
+    intercepts = ["free"] * point.has_intercept + ["none"] * point.may_lack_intercept
+    for intercept in (*intercepts, "penalized"):
+        objective = replace(point.objective, intercept=intercept)  # type: ignore[arg-type]
         yield from _Equations(point, objective).readings()
 
 
@@ -196,6 +230,10 @@ class _Equations:
             cost -= 3  # nothing else puts the weight of a varying feature at zero
         elif objective.penalised and math.isinf(C_range[1]):
             cost += DOUBTFUL_PENALTY
+        if objective.intercept == "none" and self.point.has_intercept:
+            cost += 3
+        if 0.95 < C_range[0] <= 1 <= C_range[1] < 1.05:
+            cost -= 2  # scikit-learn's default
         dof = self._dof(active, len(best.factors))
         return Reading(
             self.point,
