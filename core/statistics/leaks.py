@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Indices, Matrix, Vector
 from ..problem import Problem
 from ..rows import Rows, Sparse
-from .sampling import class_counts, sample, unweighted
+from .sampling import class_counts, sample, thinned, unweighted
 
 MAX_ERRORS = 0.02
 """The share of each class that a leak may get wrong."""
@@ -25,6 +25,7 @@ MAX_REPORTED = 20
 
 _SCREEN_ERRORS = 0.1
 _SCREEN_ROWS = 2000
+_MOST_FETCHED_ROWS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Leak:
 
 def leaks(problem: Problem, sources: Sequence[str]) -> tuple[Leak, ...]:
     """At most `MAX_REPORTED`, one for each source. Suspects in a sample are tried on all rows."""
+    if not problem.in_memory and problem.n_rows > _MOST_FETCHED_ROWS:
+        problem = thinned(problem, _MOST_FETCHED_ROWS // 2 // problem.n_classes)
     counts = class_counts(problem)
     if counts.sum() - counts.max() < MIN_MINORITY or not counts.all() or not problem.n_features:
         return ()

@@ -1,6 +1,7 @@
 """Bringing a few rows into this process, wherever the rest of them are."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,6 +43,12 @@ def sample(problem: Problem, per_class: int) -> Rows:
     """About `per_class` rows of each class, evenly spaced, and all the rows of a smaller class."""
     strides = np.maximum(class_counts(problem) // per_class, 1)
     return stacked(problem.rows.gather(_every_nth, strides))
+
+
+def thinned(problem: Problem, per_class: int) -> Problem:
+    """The rows that `sample` would bring, left where they are."""
+    strides = np.maximum(class_counts(problem) // per_class, 1)
+    return replace(problem, rows=problem.rows.map(_every_nth, strides))
 
 
 def _class_counts(rows: Rows, n_classes: int) -> Indices:
