@@ -17,6 +17,8 @@ def binned_auc(rows: RowSource, link: Link, theta: Theta, present: np.ndarray) -
     step = max(rows.shape[0] * theta.shape[1] // SAMPLE_SCORES, 1)
     few = np.sort(ranked_scores(rows.map(_every, step), link, theta)[0], axis=0)
     edges = np.ascontiguousarray(few[:: max(len(few) // BINS, 1)].T)
+    # A score that many rows share gets a bin to itself.
+    edges[:, :-1] = np.where(np.diff(edges), edges[:, :-1], np.nextafter(edges[:, :-1], -np.inf))
     negatives, positives = rows.sum(_bin_weights, link, theta, edges)
     scored = [0] if link == "binary" else present
     negatives, positives = negatives[scored], positives[scored]

@@ -1,16 +1,18 @@
 """A Dask array or frame, with its labels and weights cut into the same partitions."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.base import is_dask_collection
+from dask.base import compute, is_dask_collection
 from dask.delayed import Delayed, delayed
 
 from ...core.data.arrays import from_array, numbered
-from ...core.data.tables import from_frame, from_records
+from ...core.data.frames import from_frame, from_records
 from ...core.data.wording import counted
 from ...core.errors import InputError
 from .source import Batch, Source
@@ -58,7 +60,7 @@ def dask_source(X: Any, y: Any, weights: Any) -> Source:
     if len(set(columns)) < len(columns):
         raise InputError("The frame has two columns of one name. Rename one.")
     parts = _parts(X)
-    apart = [_aligned(v, name, X, len(parts)) for v, name in ((y, "y"), (weights, "sample_weight"))]
+    apart = [_aligned(v, name, X, parts) for v, name in ((y, "y"), (weights, "sample_weight"))]
     return Source(
         "the data" if framed else "X",
         "frame" if framed else "array",
@@ -74,30 +76,40 @@ def _parts(collection: Any) -> list[Delayed]:
     return parts if isinstance(parts, list) else list(parts.ravel())
 
 
-def _aligned(vector: Any, name: str, X: Any, count: int) -> Sequence[Delayed | None]:
+def _aligned(vector: Any, name: str, X: Any, parts: list[Delayed]) -> Sequence[Any]:
+    """For each of X's partitions, its share of `vector`."""
     if vector is None:
-        return [None] * count
+        return [None] * len(parts)
     if not is_dask_collection(vector):
-        vector = da.from_array(
-            np.asarray(vector, dtype=object if isinstance(vector, list) else None), -1
-        )
+        vector = np.asarray(vector, dtype=object if isinstance(vector, list) else None)
+        vector = da.from_array(np.atleast_1d(vector), 1 << 20, name=False)
+    own = _parts(
+        vector.rechunk({1: -1}) if hasattr(vector, "chunks") and vector.ndim > 1 else vector
+    )
     # Counting the rows would compute the data once more, so partitions that may match are paired.
-    if not (_counted(X) and _counted(vector)) and len(parts := _parts(vector)) == count:
-        return parts
-    if not isinstance(vector, da.Array):
-        vector = vector.to_dask_array(lengths=True)
-    lengths, own = _lengths(X), _lengths(vector)
-    if sum(lengths) != sum(own):
-        raise InputError(f"X has {counted(sum(lengths), 'row')}, but {name} has {sum(own):,}.")
-    vector = vector if _counted(vector) else vector.copy().compute_chunk_sizes()
-    return _parts(vector.rechunk((lengths, *vector.shape[1:])))
+    if len(own) == len(parts) and not (_counted(X) and _counted(vector)):
+        return own
+    ours, theirs = _ends(X, parts), _ends(vector, own)
+    if ours[-1] != theirs[-1]:
+        raise InputError(f"X has {counted(ours[-1], 'row')}, but {name} has {theirs[-1]:,}.")
+    shares = []
+    for start, stop in pairwise(ours):
+        first = min(bisect_right(theirs, start), len(own)) - 1
+        covering = own[first : max(bisect_left(theirs, stop), first + 1)]
+        shares.append(delayed(_cut)(start - theirs[first], stop - theirs[first], *covering))
+    return shares
+
+
+def _cut(start: int, stop: int, *parts: Any) -> Any:
+    return np.concatenate([np.asarray(part) for part in parts])[start:stop].copy()
 
 
 def _counted(collection: Any) -> bool:
     return isinstance(collection, da.Array) and not np.isnan(collection.shape[0])
 
 
-def _lengths(collection: Any) -> tuple[int, ...]:
+def _ends(collection: Any, parts: list[Delayed]) -> list[int]:
+    """0, and the number of rows up to the end of each partition."""
     if _counted(collection):
-        return tuple(collection.chunks[0])
-    return tuple(delayed([delayed(len)(part) for part in _parts(collection)]).compute())
+        return [0, *accumulate(collection.chunks[0])]
+    return [0, *accumulate(compute(*map(delayed(len), parts)))]

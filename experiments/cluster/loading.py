@@ -9,12 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dask
 import numpy as np
 import polars as pl
 from dask.base import is_dask_collection
 from distributed import Client
 
 from ...core.arrays import Indices
+from ...core.data.arrays import BUILT_IN
 from ...core.data.cells import Cells
 from ...core.data.encoding import Encoding
 from ...core.data.options import DataOptions
@@ -65,14 +67,15 @@ def loaded(client: Client, data: Any, y: Any, test: Any, options: DataOptions) -
     if isinstance(y, str):
         y, options = None, replace(options, target=y)
     by_name = isinstance(options.sample_weight, str | int)
-    source = _source(data, y, None if by_name else options.sample_weight)
+    # Dask may have to count the rows, and must do that on the cluster too.
+    with dask.config.set(scheduler=client):
+        source = _source(data, y, None if by_name else options.sample_weight)
+        test = test if test is None or isinstance(test, tuple) else (test, None)
+        apart = _source(test[0], test[1], None) if test else None
+    if apart and apart.origin == "array" and apart.columns != source.columns:
+        raise InputError("The test rows must have the same columns as the training rows.")
+    partitions = [*source.partitions, *(apart.partitions if apart else ())]
     options = replace(options, sample_weight=options.sample_weight if by_name else None)
-    partitions = list(source.partitions)
-    if test is not None:
-        apart = _source(*test, None) if isinstance(test, tuple) else _source(test, None, None)
-        if apart.origin == "array" and apart.columns != source.columns:
-            raise InputError("The test rows must have the same columns as the training rows.")
-        partitions += apart.partitions
     columns = choose_columns(client, source, options)
     with Shelf(client, partitions, partial(store, columns, options)) as shelf:
         yield _surveyed(source, shelf, columns, options)
@@ -83,7 +86,7 @@ def _source(data: Any, y: Any, weights: Any) -> Source:
         from .dask_data import dask_source
 
         return dask_source(data, y, weights)
-    if not isinstance(data, str | os.PathLike):
+    if not isinstance(data, str | os.PathLike) or data in BUILT_IN:
         raise InputError(
             "On a cluster, the data and --test must be Parquet files, or Dask arrays or frames. "
             "Data that are in memory already need no --scheduler."
