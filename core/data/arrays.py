@@ -17,7 +17,7 @@ from .wording import counted
 
 BUILT_IN = ("iris", "wine", "breast-cancer", "digits")
 
-_SVMLIGHT_LINE = re.compile(rb"\s*[-+\d.eE]+(\s+(qid|\d+):[^\s:,;]+)*\s*")
+_SVMLIGHT_LINE = re.compile(rb"\s*[-+\d.eE]+(,\d+)*(\s+(qid|\d+):[^\s:,;]+)*\s*")
 
 
 def numbered(n: int) -> tuple[str, ...]:

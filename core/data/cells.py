@@ -177,7 +177,8 @@ def _kind_of_mixture(distinct: Distinct, words: Any, filled: Any) -> str:
     if n_numbers <= 3 * FEW and all(map(_OPEN_ENDED.fullmatch, distinct.cells.filter(words))):
         return "number" if n_numbers > FEW and distinct.matching("[.,]").any() else "text"
     if n_numbers <= FEW:
-        return "number" if rare else "text"
+        measured = n_numbers == distinct.counts[filled & ~words].sum() > 2 * words.sum()
+        return "number" if rare or measured else "text"
     if rare or words.sum() <= FEW:
         return "number"
     return "mixed" if share < 0.5 else "text"

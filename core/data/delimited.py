@@ -14,9 +14,9 @@ import polars as pl
 
 from ..arrays import Indices
 from ..errors import InputError
+from . import limits
 from .dialect import DELIMITERS, cells_of, find_delimiter
 from .layout import SAMPLE_ROWS, Layout, Row, find_layout
-from .limits import require_size
 from .options import DataOptions
 from .spelling import PADDED_CODE, is_number
 from .table import Table, empty_rows, tidied
@@ -30,10 +30,10 @@ _GAPS = ["NA", "?", " ", "N/A", "NULL"]
 
 def read_delimited(text: bytes, name: str, options: DataOptions, known: Collection[str]) -> Table:
     """`text` is UTF-8."""
-    delimiter = find_delimiter(list(islice(_lines(text), SAMPLE_ROWS)), options.delimiter)
+    delimiter = find_delimiter(list(islice(_lines(text), SAMPLE_ROWS)), options.delimiter, known)
     sample = []
     for row in islice(_rows(text, name, delimiter, 1), SAMPLE_ROWS):
-        require_size(name, 1, len(row.cells))
+        limits.require_size(name, 1, len(row.cells))
         sample.append(Row(row.line, [cell.strip() for cell in row.cells]))
     if _wrapped(sample, text):
         text = re.sub(rb'(?m)^"|"\r?$', b"", text).replace(b'""', b'"')
@@ -41,9 +41,10 @@ def read_delimited(text: bytes, name: str, options: DataOptions, known: Collecti
     if delimiter == " ":
         sample = [_hash_joined(row) for row in sample]
     layout = find_layout(name, sample, options.header, known)
-    header, width = _header_and_width(layout)
+    # R's write.table gives the row names no heading. Elsewhere, a cell too many is a fault.
+    header, width = _header_and_width(layout, delimiter in " \t" or text.startswith(b'"'))
     # A line takes at least a byte for each cell, so only a large file needs its lines counted.
-    require_size(name, text.count(b"\n") if len(text) > 10**9 else 1, width)
+    limits.require_size(name, text.count(b"\n") if len(text) > limits.MAX_CELLS else 1, width)
     types, mark = _types(layout.body, width, delimiter, options.decimal)
     first_line = layout.body[0].line
     frame = _regular(text, delimiter, first_line, types, mark) if types else None
@@ -60,6 +61,8 @@ def read_delimited(text: bytes, name: str, options: DataOptions, known: Collecti
     for line in np.intersect1d(table.lines, list(short)) if short else ():
         if short[line] < table.frame.width:
             raise _ragged(name, line, short[line], table.frame.width)
+    if mark == "comma" and pl.Float64 in table.frame.dtypes:
+        table = table.noting("Read numbers with a decimal comma.")
     if table.frame.width == 1:
         return replace(table, form="text")
     return table
@@ -108,7 +111,7 @@ def _hash_joined(row: Row) -> Row:
     return Row(row.line, [f"# {rest[0]}", *rest[1:]]) if first == "#" and rest else row
 
 
-def _header_and_width(layout: Layout) -> tuple[list[str] | None, int]:
+def _header_and_width(layout: Layout, may_name_rows: bool) -> tuple[list[str] | None, int]:
     rows = [row for row in layout.body if not row.is_comment] or layout.body
     width = mode(len(row.cells) for row in rows)
     if layout.header is None:
@@ -117,12 +120,12 @@ def _header_and_width(layout: Layout) -> tuple[list[str] | None, int]:
     used = Counter(len(row.cells) - (row.cells[-1] == "") for row in rows)
     if width <= named or not any(count > len(layout.header) for count in used):
         return layout.header, max(named, width)
-    # R's write.table gives the row names no heading.
     starts = [row.cells[0] for row in rows]
     row_names = len(set(starts)) == len(starts) and all(
         start.isdigit() or not is_number(start) for start in starts
     )
-    if row_names and width == len(layout.header) + 1 and 2 * used[width] > len(rows):
+    one_more = width == len(layout.header) + 1 and 2 * used[width] > len(rows)
+    if may_name_rows and row_names and one_more:
         return ["", *layout.header], width
     return layout.header, len(layout.header)
 
@@ -228,7 +231,7 @@ def _irregular(
                 cells = (cells + [""] * width)[:width]
             kept.append(cells)
             lines.append(row.line)
-        require_size(name, len(lines), width)
+        limits.require_size(name, len(lines), width)
         if kept:
             frames.append(pl.DataFrame(list(zip(*kept, strict=True)), schema, orient="col"))
     return pl.concat(frames), np.array(lines, dtype=np.intp), short, comments

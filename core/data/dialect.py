@@ -3,38 +3,48 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ..errors import InputError
 from .spelling import is_number
+from .wording import folded, position
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
+_UNUSED = "\x1f"
 
 
 def cells_of(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
     """A space stands for any run of spaces and tabs, and allows R's \\" inside quotes."""
+    lines = (line.replace("\r\n", "\n").replace("\r", " ") for line in lines)
     if delimiter == " ":
         lines = (line.replace("\t", " ").replace('\\"', '""').strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def find_delimiter(lines: Sequence[str], given: str | None) -> str:
+def find_delimiter(lines: Sequence[str], given: str | None, known: Collection[str]) -> str:
     if given is not None:
         spelled = {word: mark for mark, word in DELIMITERS.items()} | {"\\t": "\t"}
         if len(given := spelled.get(given, given)) != 1 or given in '"\r\n':
             raise InputError(f"--delimiter must be one character, tab or space; not {given!r}.")
         return given
     lines = [line for line in lines if line.strip()]
+    if _one_column(lines, known):
+        return _UNUSED
     lines = [line for line in lines if not line.startswith("#")] or lines
     lines = lines[: max(20, (1 << 18) // len(lines[-1]))] if lines else lines
     # Titles come first, so later rows are the better witnesses.
-    rows = {mark: _later_rows(lines, mark) for mark in DELIMITERS}
+    cut = {mark: _rows(lines, mark) for mark in DELIMITERS}
+    rows = {mark: found[len(found) // 4 :] for mark, found in cut.items()}
     shapes = {mark: Counter(map(len, found)).most_common(1) for mark, found in rows.items()}
     votes = {
         mark: shape[0][1] / len(rows[mark])
         for mark, shape in shapes.items()
         if shape and shape[0][0] > 1
     }
+    # Tabs that were doubled to line the columns up.
+    widths = {mark: set(map(len, cut[mark])) for mark in "\t "}
+    if " " in votes and "\t" in votes and widths[" "] == {min(widths["\t"])} != widths["\t"]:
+        return " "
     if " " in votes and _spaces_separate(rows[" "], votes, shapes):
         return " "
     votes.pop(" ", None)
@@ -49,12 +59,20 @@ def find_delimiter(lines: Sequence[str], given: str | None) -> str:
     return rivals[0] if rivals else ","
 
 
-def _later_rows(lines: Sequence[str], mark: str) -> list[list[str]]:
+def _one_column(lines: Sequence[str], known: Collection[str]) -> bool:
+    """The first line is an expected name, and is not a title above a header that has one too."""
+    if not lines or position(lines[0].strip().strip('"'), list(known)) is None:
+        return False
+    cells = {folded(cell) for line in lines[1:10] for cell in re.split('[,;|\t"]', line)}
+    words = {word for cell in cells for word in cell.split()}
+    return (cells | words).isdisjoint(map(folded, known))
+
+
+def _rows(lines: Sequence[str], mark: str) -> list[list[str]]:
     try:
-        rows = list(cells_of(lines, mark))
+        return list(cells_of(lines, mark))
     except csv.Error:
         return []
-    return rows[len(rows) // 4 :]
 
 
 def _spaces_separate(

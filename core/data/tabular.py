@@ -18,6 +18,7 @@ from .limits import MAX_LEVELS
 from .options import DataOptions
 from .records import Records, checked_weights
 from .selection import looks_like_codes, reason_to_leave_out
+from .spelling import is_number
 from .table import Table
 from .target import TARGET_NAMES, Labels
 from .wording import counted, find, listed, position, shown
@@ -186,9 +187,10 @@ def _target(cells: Cells, wanted: Any) -> str:
         s.name: s.drop_nulls().n_unique() for s in table.frame.head(2000) if s.dtype != pl.Object
     }
     few = sorted((name for name in counts if 2 <= counts[name] <= FEW), key=counts.__getitem__)
+    hint = " If the first row is data, add --header no." if any(map(is_number, names)) else ""
     raise InputError(
         f"Say which column of {table.name} to predict, with --target. "
-        f"Candidates: {listed(usual or few or names, 30)}."
+        f"Candidates: {listed(usual or few or names, 30)}.{hint}"
     )
 
 

@@ -105,9 +105,9 @@ def require_classes(target: str, labels: Labels) -> None:
     fractional = numeric and any(value % 1 for value in values)
     many = not labels.declared and len(values) > _FEW_CLASSES
     repeated = len(values) <= 5 and counts.min() > 1
-    if (fractional and len(values) > 2 and not repeated) or (
-        numeric and many and (counts.max() > 3 * counts.min() or counts.min() < 5)
-    ):
+    uneven = many and (counts.max() > 3 * counts.min() or counts.min() < 5)
+    scattered = not labels.declared and len(values) > max(3, len(labels.codes) / 2)
+    if (fractional and len(values) > 2 and not repeated) or (numeric and (uneven or scattered)):
         escape = "" if fractional else f" If they are classes, add --categorical {target}."
         raise InputError(
             f"The target {target!r} looks continuous: it has {len(values):,} different numbers, "

@@ -209,3 +209,11 @@ def test_refused_targets(cells, message, read):
 def test_refused_options(options, message, people, read):
     with pytest.raises(InputError, match=message):
         read(people.rename(columns={"y": "left"}), **options)
+
+
+def test_few_rows_hide_neither_a_stray_word_nor_a_measured_target(read):
+    content = "a,b,y\n12,3,0\n24,x,1\n31,x,0\n45,5,1\n55,6,0\n65,7,1\n"
+    with pytest.raises(InputError, match="line 3, column 'b'"):
+        read(content)
+    with pytest.raises(InputError, match="looks continuous"):
+        read(content, target="a", drop="b")

@@ -342,3 +342,23 @@ def test_a_small_file_needs_no_heavy_import(people, saved):
 def test_real_files_need_only_a_target(name, target, rows, columns):
     dataset = load(real_file(name), options=DataOptions(target=target))
     assert dataset.records.values.shape == (rows, columns)
+
+
+def test_tabs_doubled_for_alignment(people, read):
+    numbers = people[["age", "income", "y"]]
+    _, split = read(text(numbers, sep="\t", header=False).replace("\t", "\t\t", 3))
+    np.testing.assert_array_equal(split.train.X, numbers.iloc[:, :2])
+
+
+def test_unquoted_decimal_commas_do_not_shift_the_names(read):
+    with pytest.raises(InputError, match="line 2: 4 cells, where there should be 3"):
+        read("id,size,y\n" + "".join(f"{i},{i % 7},5,{i % 2}\n" for i in range(20)))
+
+
+def test_a_title_may_be_the_targets_name(people, read):
+    assert read("Y\n" + text(people), target="y")[0].n_rows == 60
+
+
+def test_several_labels_to_a_row_are_refused(read):
+    with pytest.raises(InputError, match="as svmlight"):
+        read("1,2 1:1\n2 2:1\n1 1:3\n")

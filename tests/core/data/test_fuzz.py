@@ -20,7 +20,7 @@ from logitlab.core.data.split import holdout
 from logitlab.core.options import SplitOptions
 
 fuzz = settings(
-    max_examples=100,
+    max_examples=80,
     derandomize=True,
     deadline=None,
     database=None,

@@ -145,3 +145,12 @@ def test_a_damaged_encoding_is_refused(people, read):
     encoding = read(people)[1].encoding
     with pytest.raises(InputError, match="damaged"):
         Encoding.from_json(replace(encoding, fills=(1.0, 1.0, 7.0)).to_json())
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "X"),
+    [("income", "1,5\n2,5", [[1.5], [2.5]]), ("city", "New York\nNew York", [[1, 0], [1, 0]])],
+)
+def test_one_column_is_not_cut_in_two(column, cells, X, people, read, saved):
+    _, split = read(people[[column, "y"]])
+    assert encode_new_rows(split.encoding, saved(f"{column}\n{cells}\n"))[0].tolist() == X
