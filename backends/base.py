@@ -56,5 +56,10 @@ def first_order_limits(problem: Problem, training: Training) -> str | None:
     return None
 
 
+def too_small_for_threads(problem: Problem, training: Training) -> bool:
+    """Whether handing work to a second thread would cost more than the work."""
+    return (training.batch_size or problem.n_rows) * problem.n_features < 1 << 17
+
+
 def shrinkage_setting(problem: Problem, training: Training) -> str:
     return f"; soft-thresholding by {training.lr * problem.l1:.4g}" if problem.l1 else ""

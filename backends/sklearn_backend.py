@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sklearn
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import ThreadpoolController
 
 from ..core.arrays import Theta
 from ..core.fit import Fit
@@ -15,7 +16,7 @@ from ..core.problem import Problem
 from ..core.rows import Sparse
 from ..core.trace import Trace
 from ..core.training import Training
-from .base import Backend
+from .base import Backend, too_small_for_threads
 
 # At the default of 1e-4, an intercept on standardised Digits ends 0.28 from the optimum.
 TOLERANCE = {"lbfgs": 1e-12, "newton-cg": 1e-12, "saga": 1e-9}
@@ -25,23 +26,39 @@ MOST_ITERATIONS = {"lbfgs": 15_000, "newton-cg": 20, "saga": 100_000}
 class SklearnBackend(Backend):
     name = "sklearn"
 
+    def __init__(self) -> None:
+        self._pools = ThreadpoolController()
+
     def version(self) -> str:
         return str(sklearn.__version__)
 
     def fit(self, problem: Problem, training: Training) -> Fit:
-        solver = "saga" if problem.l1 else "lbfgs"
-        own_recipe = replace(training, steps=sum(MOST_ITERATIONS.values()), stop_early=False)
-        trace = Trace(problem, own_recipe)
-        theta, iterations = _solve(problem, training, solver, training.start, trace)
-        notes: tuple[str, ...] = ()
-        # L-BFGS also stops when the objective has no digits left to change, whatever `tol` says.
-        if solver == "lbfgs" and np.linalg.norm(stationarity(problem, theta)) > 5 * training.tol:
-            notes = (f"L-BFGS stalled after {iterations:,} iterations, and newton-cg finished.",)
-            theta, more = _solve(problem, training, "newton-cg", theta, trace)
-            iterations += more
-        if iterations > trace.step:
-            trace.iterate(theta[:-1], theta[-1], iterations - trace.step)
-        return trace.finish(_settings(problem, solver), notes=notes, own_solver=True)
+        most = sum(MOST_ITERATIONS.values())
+        training = replace(training, steps=most, stop_early=False, batch_size=None)
+        with self._pools.limit(limits=1 if too_small_for_threads(problem, training) else None):
+            return _train(problem, training)
+
+
+def _train(problem: Problem, training: Training) -> Fit:
+    solver = "saga" if problem.l1 else "lbfgs"
+    trace = Trace(problem, training)
+    theta, iterations = _solve(problem, training, solver, training.start, trace)
+    notes: tuple[str, ...] = ()
+    more = 0
+    # L-BFGS also stops when the objective has no digits left to change, whatever `tol` says.
+    if solver == "lbfgs" and np.linalg.norm(stationarity(problem, theta)) > 5 * training.tol:
+        notes = (f"L-BFGS stalled after {iterations:,} iterations, and newton-cg finished.",)
+        theta, more = _solve(problem, training, "newton-cg", theta, trace)
+    # saga watches only the weights, so it stops at once when they are all zero.
+    if solver == "saga" and problem.intercept and not theta[:-1].any():
+        notes = ("saga stopped with every weight at zero, and newton-cg fitted the intercept.",)
+        blank = replace(problem.local_rows, X=np.zeros((problem.n_rows, 1)))
+        alone = replace(problem, rows=blank, l1_ratio=0.0)
+        fitted, more = _solve(alone, training, "newton-cg", alone.zeros(), trace)
+        theta[-1] = fitted[-1]
+    if iterations + more > trace.step:
+        trace.iterate(theta[:-1], theta[-1], iterations + more - trace.step)
+    return trace.finish(_settings(problem, solver), notes=notes, own_solver=True)
 
 
 def _solve(

@@ -13,7 +13,7 @@ from ..core.fit import Fit
 from ..core.problem import Problem
 from ..core.trace import Trace
 from ..core.training import ADAM_BETAS, ADAM_EPSILON, Training
-from .base import Backend, first_order_limits, shrinkage_setting
+from .base import Backend, first_order_limits, shrinkage_setting, too_small_for_threads
 from .torch_sparse import SparseInput, SparseLinear
 
 # BCELoss's gradient fades on a row whose logit is wrong by more than this.
@@ -197,9 +197,8 @@ def _lbfgs(problem: Problem, training: Training, model: _Model) -> tuple[Trace, 
 
 @contextmanager
 def _threads_for(problem: Problem, training: Training) -> Iterator[None]:
-    """On small data, handing work to a second thread costs more than the work."""
     threads = torch.get_num_threads()
-    if (training.batch_size or problem.n_rows) * problem.n_features < 1 << 17:
+    if too_small_for_threads(problem, training):
         torch.set_num_threads(1)
     try:
         yield

@@ -95,3 +95,15 @@ def test_sklearns_curve_is_that_of_one_uninterrupted_run():
     with pytest.warns(UserWarning, match="converge"):
         model = LogisticRegression(max_iter=4, tol=1e-12).fit(problem.X, problem.y)
     np.testing.assert_allclose(fit.path[4, :-1].T, model.coef_, rtol=1e-12)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_sklearn_fits_the_intercept_when_l1_leaves_no_weight(classes):
+    X, y = make_data(classes=classes)
+    run = logitlab.compare(X, y, backends="sklearn", C=1e-4, l1_ratio=1, test_size=0).runs[
+        "sklearn"
+    ]
+    shares = np.log(np.bincount(y))
+    assert (run.verdict, run.coef.any()) == ("optimal", False)
+    expected = np.diff(shares) if classes == 2 else shares - shares.mean()
+    np.testing.assert_allclose(run.intercept, expected, atol=1e-8)
