@@ -89,6 +89,9 @@ def _associations(result: Comparison) -> str:
     lead, level = f"On {data.rows_train:,} rows,", f"p < {SIGNIFICANT}"
     if all(row["p"] is None for _, row in rows):
         return "The features determine one another, so no weight can be told from the others."
+    if not clear and (joint := result.inference.lr_p) is not None and joint < SIGNIFICANT:
+        together = f"the features together are associated with {data.target} ({level})"
+        return f"{lead} {together}, but no single term stands out."
     if not clear:
         return f"{lead} no feature has a clear association with {data.target} ({level})."
     if len(data.classes) > 2:

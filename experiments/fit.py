@@ -1,7 +1,6 @@
 """`fit`: the statistician's table. No penalty, no split, complete rows, the reference alone."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -53,5 +52,4 @@ def run_fit(
         objective=ObjectiveOptions(**vars(model)),
         run=RunOptions(backends="reference"),
     )
-    named = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    return replace(run_comparison(source, y, settings, show), command="fit", source=named)
+    return replace(run_comparison(source, y, settings, show), command="fit")

@@ -132,6 +132,8 @@ class Comparison(Shown):
     source: str | None
     """The file or built-in set, as it was named; None for data in memory."""
     command: Literal["compare", "fit"] = "compare"
+    from_model: bool = False
+    """Whether a scikit-learn model stated the problem, and its own steps made the features."""
 
     @property
     def agree(self) -> bool:
@@ -165,7 +167,7 @@ class Comparison(Shown):
         return pl.DataFrame(rows, schema, orient="row")
 
     def weights(self) -> "pl.DataFrame":
-        """A row per class and term, and a column per backend, in the file's units; null if not finite."""
+        """A row per class and term, and a column per backend, in the file's units."""
         import polars as pl
 
         terms = (*self.data.features, "(intercept)")
@@ -209,6 +211,11 @@ class Comparison(Shown):
         """Classes and probabilities for new rows: a file, a frame, an array or a sparse matrix."""
         from .report.prediction import predict
 
+        if self.from_model and type(self) is Comparison:  # only a subclass has the model's steps
+            raise InputError(
+                "These weights apply to the features that a scikit-learn model made, and a saved "
+                "run does not hold its steps. Predict with the model itself."
+            )
         return predict(self, data, backend, **reading)
 
     @staticmethod
@@ -232,6 +239,7 @@ class Comparison(Shown):
             "encoding": self.encoding.to_json(),
             "settings": self.settings,
             "source": self.source,
+            "from_model": self.from_model,
             "recipe": self.recipe,
             "versions": self.versions,
             "evidence": self.evidence,

@@ -28,7 +28,7 @@ def summarise(
     loaded: Mapping[str, Loaded],
     source: Any = None,
 ) -> Comparison:
-    """`source` is the data as the user gave them."""
+    """`source` is the data as the user gave them; None where a model's own steps made the rows."""
     split, problem = trial.split, trial.posed.problem
     runs = {name: trial.judged(name, outcome) for name, outcome in outcomes.items()}
     for name in runs.keys() & loaded.keys():
@@ -77,14 +77,9 @@ def summarise(
         ),
         evidence=_evidence(trial, runs),
         versions=versions((name, run.version) for name, run in runs.items()),
-        source=_source_name(source, dataset),
+        source=os.fsdecode(source) if isinstance(source, str | os.PathLike) else None,
+        from_model=source is None,
     )
-
-
-def _source_name(source: Any, dataset: Dataset) -> str | None:
-    if isinstance(source, str | os.PathLike):
-        return os.fsdecode(source)
-    return None if source is not None or dataset.name in ("X", "the data") else dataset.name
 
 
 def _evidence(trial: Trial, runs: Mapping[str, Run]) -> Evidence:

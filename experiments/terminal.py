@@ -17,8 +17,9 @@ from .report.document import printable as printable
 
 Cell = Text | parts.Cell
 TONES = {"good": "green", "warning": "yellow", "bad": "red", "quiet": "dim"}
-# An option stays on one line with its value. Rich breaks at every kind of space, but not at GLUE.
-OPTION_AND_VALUE, GLUE = re.compile(r"(--[\w-]+) (?=[0-9]|inf\b)"), "\N{BRAILLE PATTERN BLANK}"
+# An option stays beside its value, and p beside its bound. Rich breaks at any space, not at GLUE.
+UNBROKEN = re.compile(r"--[\w-]+ (?=[0-9]|inf\b)|\bp [<=] ")
+GLUE = "\N{BRAILLE PATTERN BLANK}"
 
 
 def text(content: Cell, style: str = "") -> Text:
@@ -30,7 +31,7 @@ def text(content: Cell, style: str = "") -> Text:
 
 def _prose(content: Cell, style: str = "") -> Text:
     if isinstance(content, str):
-        content = OPTION_AND_VALUE.sub(rf"\1{GLUE}", content)
+        content = UNBROKEN.sub(lambda found: found[0].replace(" ", GLUE), content)
     return text(content, style)
 
 

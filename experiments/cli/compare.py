@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from ..settings import Settings
@@ -33,7 +32,7 @@ def compare(
         result = run_comparison(
             data, None, Settings(reading, split, objective, training, run), show
         )
-    saving.deliver(replace(result, source=data), as_json=json, out=out, force=force)
+    saving.deliver(result, as_json=json, out=out, force=force)
     return exit_code(result, check=check, all_named=run.backends is not None)
 
 

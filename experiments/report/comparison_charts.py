@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.curves import Curve
 from ...core.messages import Verdict
-from ...core.statistics.inference import Inference
+from ...core.statistics.inference import Z_95, Inference
 from ..inference_view import by_class
 from ..results import Comparison
 from .boundaries import boundary_chart
@@ -115,13 +115,15 @@ def odds(inference: Inference) -> Any:
     rows = []
     for label, terms in by_class(inference).items():
         for term, row in terms.items():
-            if (ratio := row["odds_ratio_per_sd"]) and row["z"]:
+            if (ratio := row["odds_ratio_per_sd"] or 0) > 0 and row["z"]:
                 # The interval is 1.96 standard errors each way, and the estimate z of them.
-                reach = abs(math.log(ratio) / row["coef"]) * (row["ci_high"] - row["coef"])
+                reach = abs(math.log(ratio) / row["z"]) * Z_95
                 low, high = np.exp(np.clip(math.log(ratio) + np.array([-reach, reach]), -12, 12))
                 name = f"{label}: {term}" if label else term
                 rows.append({"term": name, "x": ratio, "low": low, "high": high, "p": row["p"]})
-    rows = sorted(sorted(rows, key=lambda row: row["p"])[:MOST_ODDS], key=lambda row: -row["x"])
+    rows = sorted(
+        sorted(rows, key=lambda row: row["p"] or 0)[:MOST_ODDS], key=lambda row: -row["x"]
+    )
     base = alt.Chart(data(rows)).encode(
         y=_terms_axis(),
         tooltip=[

@@ -26,6 +26,7 @@ class Recipe:
     class_weights: list[float] | None
     standardize: bool
     sparse: bool
+    on_cluster: bool
     optimizer: Optimizer
     lr: float
     momentum: float
@@ -53,6 +54,7 @@ class Recipe:
             class_weights=None if posed.class_weights is None else posed.class_weights.tolist(),
             standardize=bool(standardize),
             sparse=problem.sparse,
+            on_cluster=not problem.in_memory,
             optimizer=training.optimizer,
             lr=float(training.lr),
             momentum=float(training.momentum),

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from ...core.data.options import DataOptions
-from ...core.options import SplitOptions
+from ...core.options import ObjectiveOptions, SplitOptions
 from ..cli.app import _token as option_token
 from ..fit import FitDataOptions, ModelOptions
 from ..results import Comparison
@@ -32,7 +32,12 @@ def command_of(result: Comparison) -> str | None:
 
 
 def python_call(result: Comparison) -> str:
-    arguments = _arguments(result, _chosen(result, _defaults(result.command)))
+    defaults = _defaults(result.command)
+    if result.from_model:  # it states the objective, and whether it is fitted sets the usual split
+        stated = {option.name for option in fields(ObjectiveOptions)}
+        defaults = {name: defaults[name] for name in defaults if name not in stated}
+        defaults["test_size"] = None
+    arguments = ["model"] * result.from_model + [*_arguments(result, _chosen(result, defaults))]
     return f"result = logitlab.{result.command}({', '.join(arguments)})"
 
 

@@ -19,6 +19,8 @@ RESULTS = {
     "compare": "logitlab.experiments.results:Comparison",
     "fit": "logitlab.experiments.results:Comparison",
     "reproduce": "logitlab.experiments.reproduce.result:Reproduction",
+    "explain": "logitlab.experiments.explain_result:Explanation",
+    "benchmark": "logitlab.experiments.benchmark.run:Benchmark",
     "cv": "logitlab.experiments.cv.result:CrossValidation",
     "benchmark": "logitlab.experiments.benchmark.run:Benchmark",
 }

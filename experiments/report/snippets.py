@@ -16,6 +16,8 @@ FRAMEWORKS = ("numpy", "torch", "tensorflow", "sklearn")
 
 def snippets(result: Comparison) -> dict[str, str]:
     """By framework. Where only the reference ran, scikit-learn stands in for it."""
+    if result.from_model or result.recipe.on_cluster:  # `training_rows` could not give their rows
+        return {}
     runs = {run.backend: run for run in result.fitted if run.backend in FRAMEWORKS}
     if not runs and _has_one_optimum(result):
         runs = {"sklearn": result.runs["reference"]}

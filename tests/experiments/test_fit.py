@@ -96,6 +96,12 @@ def test_no_standard_errors_where_they_do_not_hold(frame, options, why):
     assert "std error" not in repr(result)
 
 
+def test_near_twins_are_not_said_to_have_no_association():
+    X, y = make_data(400, 1)
+    twins = np.hstack([X, X + np.random.default_rng(1).normal(size=X.shape) * 1e-3])
+    assert "together are associated" in logitlab.fit(twins, y).conclusion
+
+
 def test_several_classes_are_set_against_a_baseline():
     X, y = make_data(classes=3)
     text = repr(logitlab.fit(X, np.array(["a", "b", "c"])[y]))

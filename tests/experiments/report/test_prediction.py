@@ -7,9 +7,14 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import logitlab
 from logitlab import InputError
+from logitlab.experiments.report.rerun import python_call
+from logitlab.experiments.report.saved import from_record
+from logitlab.experiments.report.snippets import snippets
 from support import make_data, run_cli
 
 
@@ -64,6 +69,19 @@ def test_refusals(runs, people):
     ]:
         with pytest.raises(InputError, match=message):
             runs[name].predict(rows, backend)
+
+
+def test_a_saved_run_of_a_pipeline_does_not_score_raw_rows():
+    X, y = make_data()
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.5)).fit(X * 9, y)
+    result = logitlab.compare(model, X * 9, y, backends="reference")
+    assert result.predict(X * 9, "yours").labels.tolist() == model.predict(X * 9).tolist()
+    again = from_record(result.to_json())
+    with pytest.raises(InputError, match="Predict with the model itself"):
+        again.predict(X * 9)
+    assert snippets(again) == {}
+    call = "result = logitlab.compare(model, X, y, test_size=0, backends='reference')"
+    assert python_call(again) == call
 
 
 def test_unfinished_weights_come_with_a_note(runs):
