@@ -59,7 +59,7 @@ class Explanation(Shown):
 
     @property
     def agree(self) -> bool:
-        """Of two, whether their probabilities are within the tolerance; of one, if it is at rest."""
+        """Of two, whether their probabilities match; of one, whether it is at an optimum."""
         if (p := self.predictions) is None:
             return self.weights[0].status == "identified"
         return p.largest_difference <= p.tolerance

@@ -41,7 +41,8 @@ def as_model(model: Any, source: str | None = None) -> Model:
     if isinstance(model, str | os.PathLike):
         return Model(read_weights(Path(model)))
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    source = source or type(model).__name__
+    plain = libraries <= {"builtins", "collections", "numpy", "pandas", "typing"}
+    source = source or ("weights" if plain else type(model).__name__)
     if "sklearn" in libraries or hasattr(model, "coef_"):
         return _from_sklearn(model, source)
     if "statsmodels" in libraries:

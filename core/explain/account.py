@@ -127,13 +127,12 @@ def _headline(found: Identification, descent: Descent | None) -> str:
     if found.separates:
         return f"They descend {words}. It has no optimum here: they separate the classes."
     if descent is None:
-        return (
-            f"They stop short of the optimum of {words}{', as its settings say' * found.claimed}."
-        )
+        whose = "the objective in the model's settings: " * found.claimed
+        return f"They stop short of the optimum of {whose}{words}."
+    rest = f", with about {about(descent.left)} to go" if descent.left else ""
     return (
-        f"They are an unfinished gradient descent from {descent.start} on {words}. It got as far as "
-        f"step × steps ≈ {descent.done:.3g}"
-        + (f", with about {about(descent.left)} to go." if descent.left else ".")
+        f"They are an unfinished gradient descent from {descent.start} on {words}. "
+        f"It got as far as step × steps ≈ {descent.done:.3g}{rest}."
     )
 
 

@@ -13,16 +13,16 @@ import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
 from . import candidates
-from .noise import Regression
+from .noise import Regression, inverse
 from .objective import Objective
-from .point import Point
+from .point import MANY_WEIGHTS, Point
 from .stationary import Reading, Way, range_of_C
 
 COST = 4
 START_COSTS = {"zero": 0, "ones": 2, "random weights": 2}
 MOST_WEIGHTS = 700
 HESSIAN_WORK = 1e8
-# Each state's time is this much later than the last one's.
+# Each state's time is this much later than the last one's; with many weights, twice it.
 GROWTH = 0.4
 MOST_STATES = 70
 
@@ -61,7 +61,7 @@ class _Path:
         self.sample = point.data.sample(max(int(HESSIAN_WORK / point.theta.size**2), 2000))
         self.bend = self._part(point.hessian)
         # Distances are those between the gradients, in their standard errors.
-        self.metric = np.linalg.solve(point.standard_error(self.free), self.bend)
+        self.metric = inverse(point.standard_error(self.free)) @ self.bend
 
     def states(self, strength: float) -> list[_State]:
         """From the start until the path has passed the weights."""
@@ -82,7 +82,7 @@ class _Path:
         return 1 + int(np.argmin([self._distance(state) for state in states[1:]]))
 
     def likeliest(self, states: list[_State], spreads: Vector) -> tuple[int, float]:
-        """The state and the start's spread, where what has not yet decayed of the start is noise."""
+        """The state and the start's spread. What has not yet decayed of the start is noise."""
         surprises = []
         curved = self.point.curved(self.free).shape[1]
         for before, state in pairwise(states):
@@ -141,7 +141,8 @@ class _Path:
         rates, axes = np.linalg.eigh(np.nan_to_num(hessian) + np.diag(strength * self.penalised))
         rates = rates.clip(0)
         if span is None:
-            span = GROWTH * state.time or 0.3 / max(rates[-1], 1e-12)
+            growth = GROWTH if len(rates) <= MANY_WEIGHTS else 1.0
+            span = growth * state.time or 0.3 / max(rates[-1], 1e-12)
         x = (rates * span).clip(1e-300)
         first = -np.expm1(-x) / x
         safe = x.clip(1e-2)

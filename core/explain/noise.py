@@ -48,23 +48,20 @@ class Noise:
         log_unit = np.log(root if root.ndim == 1 else np.diag(root)).mean() - log_standard_error
         if known_root.ndim == 1:
             return cls(1 / root, root, np.square(known_root / root), float(log_unit))
-        forward = np.linalg.inv(root)
-        spread = forward @ known_root
-        if len(root) <= 200:
-            axes, sizes, _ = np.linalg.svd(spread, full_matrices=False)
-        elif np.abs(spread).max() * math.exp(log_unit) > 1e-5:
-            variances, axes = np.linalg.eigh(spread @ spread.T)
-            sizes = np.sqrt(variances.clip(0))
-        else:  # too small to be worth a decomposition
+        forward = 1 / root if root.ndim == 1 else inverse(root)
+        spread = _apply(forward, known_root)
+        if len(root) > 60 and np.abs(spread).max() * math.exp(log_unit) < 1e-5:
+            # Too small to be worth a decomposition.
             return cls(forward, root, np.square(spread).sum(axis=1), float(log_unit))
-        return cls(axes.T @ forward, root @ axes, np.square(sizes), float(log_unit))
+        axes, variances = _axes(spread)
+        return cls(_apply(forward.T, axes).T, _apply(root, axes), variances, float(log_unit))
 
     @classmethod
     def within(cls, root: Matrix, known_root: Matrix, basis: Matrix) -> "Noise":
         """In standard errors, along the columns of `basis` alone."""
-        forward = basis.T @ np.linalg.inv(root)
-        axes, sizes, _ = np.linalg.svd(forward @ known_root, full_matrices=False)
-        return cls(axes.T @ forward, root @ basis @ axes, np.square(sizes), 0.0)
+        forward = basis.T @ inverse(root)
+        axes, variances = _axes(forward @ known_root)
+        return cls(axes.T @ forward, root @ basis @ axes, variances, 0.0)
 
     def regress(self, slope: Vector, columns: Matrix, dof: int) -> Regression:
         """`dof` is the number of equations, less all the numbers that were fitted to them."""
@@ -103,3 +100,21 @@ class Noise:
 
 def _apply(matrix: Matrix, values: Matrix) -> Matrix:
     return np.asarray(matrix @ values if matrix.ndim == 2 else (values.T * matrix).T)
+
+
+def inverse(lower: Matrix) -> Matrix:
+    """Of a lower triangular matrix. SciPy is faster, but slow to import."""
+    if len(lower) < 100:
+        return np.asarray(np.linalg.inv(lower))
+    from scipy.linalg.lapack import dtrtri
+
+    return np.asarray(dtrtri(lower, lower=1)[0])
+
+
+def _axes(root: Matrix) -> tuple[Matrix, Vector]:
+    """The principal axes of R Rᵀ, and the variances along them."""
+    if len(root) <= 100:  # slower, but it keeps the digits of the smallest
+        axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
+        return axes, np.square(sizes)
+    variances, axes = np.linalg.eigh(root @ root.T)
+    return axes, variances.clip(variances[-1] * 1e-15)

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
 from .data import Data, hessian_in_units, slope_in_units
-from .noise import Noise
+from .noise import Noise, inverse
 from .objective import Objective
 from .weights import Layout
 
+# Past this many, a close look is slow and a quick one is sure, so fewer candidates get one.
+MANY_WEIGHTS = 150
 # Past this many weights the Hessian's diagonal, roughly estimated, stands in for it.
 MOST_WEIGHTS = 1000
 HESSIAN_WORK = 4e9
@@ -29,6 +31,7 @@ class Point:
     spread: float
     hessian: Matrix | None
     _noises: dict[tuple[bytes, float], list[Noise]] = field(default_factory=dict, init=False)
+    _errors: dict[bytes, Matrix] = field(default_factory=dict, init=False)
     _curved: dict[bytes, Matrix] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -120,7 +123,7 @@ class Point:
         if key not in self._noises:
             root, known = self.standard_error(free), self.rounding(free, l2)
             log_error = float(np.log(root if root.ndim == 1 else np.diag(root)).mean())
-            alike = np.ones(len(root)) if root.ndim == 1 else np.eye(len(root))
+            alike = np.ones(len(root))
             self._noises[key] = [Noise.of(shape, known, log_error) for shape in (root, alike)]
         return self._noises[key]
 
@@ -128,7 +131,7 @@ class Point:
         """A basis, in standard errors, of the directions in which the weights change a score."""
         key = free.tobytes()
         if key not in self._curved:
-            forward = np.linalg.inv(self.standard_error(free))
+            forward = inverse(self.standard_error(free))
             sizes, axes = np.linalg.eigh(forward @ self._bend(free) @ forward.T)
             self._curved[key] = axes[:, np.abs(sizes) > 1e-4 * np.abs(sizes).max()]
         return self._curved[key]
@@ -145,7 +148,7 @@ class Point:
         if self.hessian is None:
             return math.sqrt(np.square(self._rough_bend()[free] * theta / root).mean())
         bend = self._bend(free)
-        found = math.sqrt(np.square(np.linalg.solve(root, bend @ theta)).mean())
+        found = math.sqrt(np.square(inverse(root) @ (bend @ theta)).mean())
         if any_start:
             noise = self.curved_noise(free, bend * math.sqrt(np.square(theta).mean()))
             fit = noise.regress(bend @ theta, np.zeros((len(theta), 0)), len(noise.known))
@@ -177,11 +180,17 @@ class Point:
         effect = self.hessian + np.diag(np.repeat([l2] * (width - 1) + [0], k))
         if self.objective.scaling == "penalty":
             change = self.data.scaling(self.objective).from_file_units(np.eye(width))
-            effect = effect @ np.kron(change, np.eye(k))
+            effect = (change.T @ effect.reshape(-1, width, k)).reshape(effect.shape)
         return np.asarray(effect[free.ravel()] * self.layout.error.ravel() / math.sqrt(3))
 
     def standard_error(self, free: np.ndarray) -> Matrix:
         """The root of the gradient's covariance, were the rows drawn again."""
+        key = free.tobytes()
+        if key not in self._errors:
+            self._errors[key] = self._standard_error(free)
+        return self._errors[key]
+
+    def _standard_error(self, free: np.ndarray) -> Matrix:
         n, k = self.data.n_rows, self.theta.shape[1]
         mean, deviation = self.moments
         spread = max(self.spread, 1e-200)

@@ -1,0 +1,53 @@
+"""A quick look at a candidate, with no Hessian, to choose those that are worth a close one."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Theta
+from ..scaling import Scaling
+from .data import Data, slope_in_units
+from .objective import Objective
+from .point import Point
+
+
+def of_term(data: Data, term: Objective, theta: Theta) -> float:
+    """The log of what no penalty can cancel, beside the size of the rows' own slopes."""
+    slope, spread = data.loss_gradient_and_spread(term, theta)
+    left = _left(data, term, theta, slope, any_scale=term.scaling == "none")
+    result = math.log(left + 1e-300) / 2 - math.log(spread + 1e-300) / 2
+    return result if spread > 1e-30 and math.isfinite(result) else math.inf
+
+
+def of_point(point: Point) -> float:
+    return _left(point.data, point.objective, point.theta, point.slope, any_scale=False)
+
+
+def _left(data: Data, term: Objective, theta: Theta, slope: Theta, *, any_scale: bool) -> float:
+    """A sum of squares, on standardised features. `any_scale`: the penalty may be on those."""
+    mean, deviation = (values[:-1] for values in data.moments(term))
+    if not theta[-1].any():
+        mean, deviation = 0 * mean, np.hypot(mean, deviation)
+    standard = Scaling(mean, np.where(deviation > 0, deviation, 1))
+    pulls = _pulls(theta)
+    columns = [slope_in_units(standard, pull) for pull in (*pulls, *map(np.sign, pulls))]
+    if any_scale:
+        pulls = _pulls(standard.from_file_units(theta))
+        columns += [*pulls, *map(np.sign, pulls)]
+    # A weight of zero may be held there, by an L1 penalty or because it is not trained.
+    used, slope, best = theta != 0, slope_in_units(standard, slope), math.inf
+    masks = [(used, 1)]
+    # An intercept may also come from a change of units alone, and then has no equation.
+    if term.scaling != "weights" and used[:-1].sum() > 2:
+        masks.append((np.vstack([used[:-1], np.zeros_like(used[-1])]), 4))
+    for mask, handicap in masks:
+        for column in columns:
+            along = column[mask] / max(float(np.linalg.norm(column[mask])), 1e-300)
+            rest = slope[mask] - min(slope[mask] @ along, 0) * along
+            best = min(best, handicap * float(rest @ rest))
+    return best
+
+
+def _pulls(theta: Theta) -> list[Theta]:
+    """Those of an L2 penalty, without the intercept and with it."""
+    return [np.vstack([theta[:-1], 0 * theta[-1]]), theta]
