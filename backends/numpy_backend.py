@@ -70,8 +70,9 @@ def _descent(problem: Problem, training: Training) -> Update:
             stepped[:-1] -= stepped[:-1].clip(-threshold, threshold)
         if not momentum:
             return stepped
-        theta, previous = stepped + momentum * (stepped - previous), stepped  # Nesterov
-        return theta
+        ahead: Theta = stepped + momentum * (stepped - previous)  # Nesterov
+        previous = stepped
+        return ahead
 
     return update
 

@@ -19,10 +19,10 @@ class SparseInput:
         return SparseInput(self._X[batch.numpy(force=True)], **self._on)  # torch cannot slice CSR
 
     def _csr(self, matrix: Any) -> Tensor:
-        parts = (matrix.indptr, matrix.indices, matrix.data)
+        starts, columns, values = map(torch.as_tensor, (matrix.indptr, matrix.indices, matrix.data))
         with warnings.catch_warnings(action="ignore"):  # "support is in beta state"
             return torch.sparse_csr_tensor(
-                *map(torch.as_tensor, parts), size=matrix.shape, check_invariants=False, **self._on
+                starts, columns, values, matrix.shape, check_invariants=False, **self._on
             )
 
 
@@ -46,5 +46,5 @@ def _times(matrix: Tensor, dense: Tensor) -> Tensor:
 class SparseLinear(nn.Linear):
     def forward(self, X: SparseInput) -> Tensor:  # type: ignore[override]
         W = self.weight.T
-        scores: Tensor = _Product.apply(W, X) - X.offset @ W
+        scores: Tensor = _Product.apply(W, X) - X.offset @ W  # type: ignore[no-untyped-call]
         return scores if self.bias is None else scores + self.bias

@@ -71,7 +71,7 @@ def _spectrum(problem: Problem, optimum: Theta, null_space: Matrix | None) -> Ve
     free[-1] = problem.intercept
     if problem.l1:
         values = np.linalg.eigvalsh(hessian[np.ix_(free.ravel(), free.ravel())])
-        return values[values > 1e-12 * values.max(initial=0.0)]
+        return np.asarray(values[values > 1e-12 * values.max(initial=0.0)])
     rows = np.eye(len(optimum))[:, free[:, 0]]
     if null_space is not None and null_space.shape[1]:
         rows = rows @ _complement(rows.T @ null_space)

@@ -84,12 +84,11 @@ class Trial:
 
     def train(self, runner: Runner, names: list[str] | None = None) -> dict[str, Outcome]:
         """Each backend's outcome, and the reference's last."""
-        if not self.worth_training:
-            outcomes = {
-                name: runner.missing().get(name, _NO_OPTIMUM) for name in names or runner.specs
-            }
-        else:
+        names = list(runner.specs) if names is None else names
+        if self.worth_training:
             outcomes = runner.run(self.posed.problem, self.plan.training, names)
+        else:
+            outcomes = {name: runner.missing().get(name, _NO_OPTIMUM) for name in names}
         return {**outcomes, "reference": self.reference()}
 
     def reference(self) -> Outcome:

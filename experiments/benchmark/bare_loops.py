@@ -40,7 +40,7 @@ def with_torch(problem: Problem, training: Training) -> Loop:
         nn.init.zeros_(layer.weight)
         nn.init.zeros_(layer.bias)
         model, criterion = nn.Sequential(layer, nn.Sigmoid()), nn.BCELoss()
-        groups = [{"params": layer.weight, "weight_decay": problem.l2}, {"params": layer.bias}]
+        groups: Any = [{"params": layer.weight, "weight_decay": problem.l2}, {"params": layer.bias}]
         optimizer = torch.optim.SGD(groups, training.lr)
         for _ in range(training.steps):
             optimizer.zero_grad()

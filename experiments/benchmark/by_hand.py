@@ -30,7 +30,7 @@ def with_torch(X: Any, y: Any) -> Any:
     import torch
 
     weights, bias = (torch.zeros(shape, dtype=torch.float64) for shape in ((3, 4), (3,)))
-    groups = [
+    groups: Any = [
         {"params": weights.requires_grad_(), "weight_decay": 1 / len(y)},
         {"params": bias.requires_grad_()},
     ]

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.serial import FORMAT, decode, plain
-from ..report.document import Cell, Document, Lines, Number, Only, Section, Status, Table
+from ..report.document import Cell, Document, Lines, Number, Only, Section, Status, Table, Tone
 from ..report.showing import Shown
 from .measurement import Measurement
 
@@ -45,7 +45,7 @@ class Benchmark(Shown):
             Section("Workloads", [Only("page", lambda: [details])]),
             Section("Machine", [Lines([("Machine", self.machine), ("Versions", versions)])]),
         ]
-        tone = "good" if met == len(rows) else "warning"
+        tone: Tone = "good" if met == len(rows) else "warning"
         return Document("Benchmark", f"{met} of {len(rows)} targets are met.", sections, tone)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ STATED = {recipe: f"{recipe}, seed {STATED_SEED}" for recipe in (WRITTEN, RESTOR
 
 def rerun(runner: Runner) -> Tutorial:
     bench = Bench(runner, load("iris", None, DataOptions()), stratify=False, seed=TRUE_SEED)
-    descent = {"optimizer": "gd", "lr": 0.03, "steps": 1500}
+    descent: dict[str, Any] = {"optimizer": "gd", "lr": 0.03, "steps": 1500}
     post = {**descent, "multiclass": "ovr", "C": math.inf}
 
     # Those that need no framework go first, while the frameworks load.

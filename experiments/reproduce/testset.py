@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -51,11 +52,11 @@ def rerun(runner: Runner, dataset: Dataset, *, stand_in: bool) -> Tutorial:
         )
     sklearn, optimum = bench.train(OPTIMUM, ["sklearn", "reference"])
     (ones,) = bench.train(WRITTEN["numpy"], ["numpy"], init="ones", lr=0.1, steps=888)
-    single = {"dtype": "float32"}
+    single: dict[str, Any] = {"dtype": "float32"}
     (torch,) = bench.train(
         WRITTEN["torch"], ["torch"], _torch_start(runner), lr=0.1, steps=800, log_every=1, **single
     )
-    slowly = {"lr": 0.001, "steps": 60_000}
+    slowly: dict[str, Any] = {"lr": 0.001, "steps": 60_000}
     (tensorflow,) = bench.train(
         WRITTEN["tensorflow"], ["tensorflow"], init="normal", log_every=10, **slowly, **single
     )
@@ -94,6 +95,8 @@ def _error_in_errors(trial: Trial) -> float | None:
         return None
     theta = trial.truth.solution.theta
     inference = infer(trial.posed, theta, split.features, split.classes, trial.examination)
+    if inference is None:
+        return None
     errors = inference.to_json()["std_error"]
     return float(
         np.abs(np.append(errors["coef"], errors["intercept"]) - RIGHT_STANDARD_ERRORS).max()
