@@ -5,6 +5,7 @@ a child of the Dask worker, which stays warm from task to task.
 """
 
 import math
+import signal
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -53,6 +54,10 @@ def cluster_versions(client: Client, specs: Sequence[Spec]) -> Versions:
             "Install the same version on both."
         )
     return theirs
+
+
+def ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def spread_splits(

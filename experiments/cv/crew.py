@@ -9,7 +9,7 @@ from ..runner import Outcome, Runner, failure, outcome_of
 from ..sharing import shared
 from ..trial import Trial
 from ..worker import Worker, WorkerError
-from .threads import train_beside
+from .threads import train_among
 
 # Each crash or hang costs a new process. After this many in a row, the rest count as failed too.
 MOST_LOSSES = 3
@@ -20,6 +20,8 @@ class Crew:
         self._runner, self._timeout = runner, timeout
         self._absent: dict[str, Judgement] = runner.missing()
         self._losses: Counter[str] = Counter()
+        self.processes = len(runner.specs) - len(self._absent) + 1
+        """The workers, and this one."""
 
     @contextmanager
     def training(self, trial: Trial) -> Iterator[Callable[[], dict[str, Outcome]]]:
@@ -37,12 +39,10 @@ class Crew:
             return {**ordered, "reference": trial.reference()}
 
         with shared(trial.posed.problem) as handle:
-            names = [name for name in self._runner.specs if name not in outcomes]
-            others = len(names)  # the other workers, and this process
-            for name in names:
+            for name in [name for name in self._runner.specs if name not in outcomes]:
                 try:
                     busy[name] = self._runner.worker(name)
-                    busy[name].submit(train_beside, others, handle, trial.plan.training)
+                    busy[name].submit(train_among, self.processes, handle, trial.plan.training)
                 except WorkerError as error:  # what cannot load now will not load later
                     outcomes[name] = self._absent[name] = failure(error)
             yield wait

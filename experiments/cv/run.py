@@ -8,6 +8,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ...backends.registry import Spec, resolve
+from ...core.errors import InputError
 from ...core.options import RunOptions
 from ..runner import Runner
 from .options import CvSettings
@@ -55,6 +56,10 @@ def run_cv(
     show: Callable[[str], None] = lambda _: None,
     note: Callable[[str], None] = lambda _: None,
 ) -> "CrossValidation":
+    if any(hasattr(type(part), "__dask_graph__") for part in (source, y)):
+        raise InputError(
+            "cv needs rows that fit in memory: pass data.compute(). compare can take more."
+        )
     specs, count = resolve(settings.run.backends), settings.split.count
     with ExitStack() as stack:
         score, versions = _workplace(stack, specs, settings.run, show)
@@ -107,8 +112,10 @@ def _workplace(
 
     show("reaching the cluster")
     client = stack.enter_context(connected(options.scheduler))
-    from ..cluster.spreading import cluster_versions, spread_splits
+    from ..cluster.spreading import cluster_versions, ignore_ctrl_c, spread_splits
 
+    if options.scheduler == "local":  # Ctrl-C reaches its workers too, and only we should answer
+        client.run(ignore_ctrl_c)
     versions = cluster_versions(client, specs)
     return partial(spread_splits, client=client, specs=specs), lambda: versions
 
@@ -123,8 +130,9 @@ class _Bar:
         return f"{'█' * filled}{'░' * (BAR_WIDTH - filled)} {done:,}/{self._total:,} splits"
 
     def advanced_to(self, done: int) -> str:
-        if self._first is None:  # the first split waited for imports, so the clock starts after it
-            self._first = done, monotonic()
+        # The first split waited for imports, so the clock starts after it.
+        first, began = self._first = self._first or (done, monotonic())
+        if (spent := monotonic() - began) < 1:
             return self.line(done)
-        pace = (monotonic() - self._first[1]) / (done - self._first[0])
+        pace = spent / (done - first)
         return f"{self.line(done)}, about {pace * (self._total - done):,.0f} s left"

@@ -5,6 +5,7 @@ While the workers train one trial, this process judges the one before and prepar
 
 import math
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
@@ -24,6 +25,7 @@ from .nested import choose_penalty, has_weight
 from .options import CvSettings
 from .scores import METRICS, ROW_MEANS, Score, SplitScores
 from .splits import splits
+from .threads import share_of_cores
 
 # A fit that has diverged past this has no score: its variance would overflow.
 LARGEST_LOSS = 1e100
@@ -46,12 +48,10 @@ def score_splits(
         for split in splits(dataset, settings.split, numbers)
         for C in penalties
     )
-    trained = _trained(trials, Crew(runner, settings.run.timeout))
-    try:
+    crew = Crew(runner, settings.run.timeout)
+    with share_of_cores(crew.processes), closing(_trained(trials, crew)) as trained:
         for number in numbers:
             yield _split_scores(dataset, settings, number, islice(trained, len(penalties)))
-    finally:
-        trained.close()
 
 
 def _trained(trials: Iterator[Trial], crew: Crew) -> Generator[Trained, None, None]:

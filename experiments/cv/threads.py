@@ -1,6 +1,8 @@
-"""Runs in a backend's worker, which shares the cores with the other backends' workers."""
+"""Shares the cores among processes that work at once. Idle BLAS threads spin, and starve them."""
 
 import sys
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +12,19 @@ from .. import hosting
 from ..sharing import Handle
 
 
-def train_beside(others: int, handle: Handle, training: Training) -> Fit | str:
-    """Train with a share of the cores: idle BLAS threads spin, and would starve the `others`."""
+def share_of_cores(processes: int) -> AbstractContextManager[Any]:
+    # The limit is the whole process's, so two threads that set it could leave it behind.
+    if threading.current_thread() is not threading.main_thread():
+        return nullcontext()
     pools = _blas(len(sys.modules))
-    threads = max((pool.num_threads for pool in pools.lib_controllers), default=1)
-    with pools.limit(limits=max(threads // (others + 1), 1)):
+    threads = min((pool.num_threads for pool in pools.lib_controllers), default=1)
+    limit: AbstractContextManager[Any] = pools.limit(limits=max(threads // processes, 1))
+    return limit
+
+
+def train_among(processes: int, handle: Handle, training: Training) -> Fit | str:
+    """Runs in a backend's worker."""
+    with share_of_cores(processes):
         return hosting.train(handle, training)
 
 

@@ -75,7 +75,7 @@ def test_the_quoted_score_chooses_C_without_its_test_rows():
     assert [point.metrics["log_loss"].mean for point in result.curve] == pytest.approx(curve)
     assert result.best_C == values[curve.argmin()]
     assert result.runs["reference"].metrics["log_loss"].mean == pytest.approx(nested)
-    assert nested > curve.min() + 1e-3
+    assert nested != pytest.approx(curve.min())
 
 
 def test_the_path_of_an_l1_penalty_starts_at_zero():

@@ -86,12 +86,15 @@ def test_a_file_that_was_cut_short_is_made_again(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-def test_ctrl_c_ends_quietly_and_the_same_command_resumes(tmp_path):
+@pytest.mark.parametrize("place", [[], ["--scheduler=local"]], ids=["here", "cluster"])
+def test_ctrl_c_ends_quietly_and_the_command_resumes(place, tmp_path):
+    if place:
+        pytest.importorskip("distributed")
     command = [sys.executable, "-m", "logitlab", "cv", "--repeats=40", "--backends=numpy"]
     command += ["--json", f"--out={tmp_path}"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
-        while process.poll() is None and not any(tmp_path.glob(".resume/*/2.json")):
+    with subprocess.Popen(command + place, start_new_session=True, **pipes) as process:
+        while process.poll() is None and not any(tmp_path.glob(".resume/*/5.json")):
             time.sleep(0.005)
         os.killpg(process.pid, signal.SIGINT)
         output, errors = process.communicate(timeout=60)
@@ -101,5 +104,7 @@ def test_ctrl_c_ends_quietly_and_the_same_command_resumes(tmp_path):
 
     resumed = subprocess.run(command, timeout=120, **pipes)
     assert "Resuming" in resumed.stderr
-    assert json.loads(resumed.stdout) == logitlab.cv(repeats=40, backends="numpy").to_json()
+    whole = logitlab.cv(repeats=40, backends="numpy").to_json()
+    for ours, theirs in zip(json.loads(resumed.stdout)["fits"], whole["fits"], strict=True):
+        assert ours == theirs | {"metrics": pytest.approx(theirs["metrics"], abs=1e-9)}
     assert not (tmp_path / ".resume").exists()

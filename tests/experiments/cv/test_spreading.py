@@ -1,4 +1,3 @@
-import json
 import socket
 import sys
 import threading
@@ -13,7 +12,7 @@ import pytest
 import logitlab
 from logitlab.experiments.cv.options import CvSettings
 from logitlab.experiments.cv.run import run_cv
-from support import make_data, run_cli
+from support import make_data
 
 distributed = pytest.importorskip("distributed")
 
@@ -129,11 +128,11 @@ def test_each_framework_has_its_own_process_and_gives_the_local_numbers(client):
     assert children == {(), ("libtorch",), ("libtensorflow",)}
 
 
-def test_the_command_starts_a_local_cluster():
-    done = run_cli("cv", "--folds=4", "--backends=reference", "--scheduler=local", "--json")
-    assert done.returncode == 0
-    assert "Traceback" not in done.stderr
-    assert_same(json.loads(done.stdout), logitlab.cv(folds=4, backends="reference").to_json())
+def test_rows_that_are_not_in_memory_are_refused():
+    from dask import array
+
+    with pytest.raises(logitlab.InputError, match="fit in memory"):
+        logitlab.cv(array.zeros((9, 2)), array.zeros(9))
 
 
 def test_a_cluster_that_loses_its_last_worker_is_not_waited_on_for_ever(monkeypatch, tmp_path):
