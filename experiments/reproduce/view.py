@@ -141,9 +141,9 @@ def _testset(tutorial: Tutorial) -> Iterator[Block]:
         some = "all" if better == len(short) else f"{better} of them"
         who = "All three" if len(short) == len(written) else f"{len(short)} of the"
         yield Paragraph(
-            f"{who} recipes stop far from the optimum: a weight of the nearest is off "
+            f"{who} recipes stopped far from the optimum: a weight of the nearest is off "
             f"by {nearest:.2g}. "
-            + f"Yet {some} score a higher accuracy than its {best:.2f}. "
+            + f"Yet {some} scored a higher accuracy than its {best:.2f}. "
             * bool(better)
             + "Training lowers the loss, not the count of errors, so accuracy cannot tell whether "
             "a fit is right."
