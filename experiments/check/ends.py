@@ -34,7 +34,7 @@ def by_its_end(program: Program, setup: Setup, their_rows: int) -> Inspection:
     if named := last.named:
         return Inspection("faulty", tuple(faults.of_rule(named.rule)), named.reading, named.rule)
     if best.sound.left_unpenalised < 3 * AT_REST and best.unsound.left > best.sound.left / 2:
-        return Inspection("correct", (), best.sound.reading, best.sound.rule)
+        return Inspection("correct", (), best.sound.reading, best.sound.rule, rough=True)
     if last.settled and min(run.sound.left for run in runs) > NOISE:
         return replace(undecided, code="faulty", causes=(faults.RESTS_ELSEWHERE,))
     return undecided

@@ -51,7 +51,10 @@ def examine(
         )
 
     material = material.for_reading(inspection.reading)
-    data, found = material.data, intended(inspection, material.data.n_rows)
+    data = material.data
+    if inspection.rough and options.C is not None:  # it cannot be tested, so it is believed
+        inspection = replace(inspection, strengths=np.array([1 / options.C / data.n_rows, 0, 0]))
+    found = intended(inspection, data.n_rows)
     code, causes, first_step = inspection.code, inspection.causes, None
     if options.C is not None and code != "undecided":
         meant = replace(found, C=options.C, l1_ratio=0.0)
@@ -162,6 +165,8 @@ def _notes(program: Program, inspection: Inspection, material: Material) -> Iter
         yield "It has no intercept. If it expects a column of ones, add one to the data."
     if inspection.optimizer is None and inspection.code == "correct":
         yield "Its single steps could not be replayed, so it was judged by where it ends."
+    if inspection.rough:
+        yield "A weak penalty would not show there. If it has one, state it with --C."
 
 
 def _passed_over(program: Program) -> Iterator[str]:

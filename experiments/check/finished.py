@@ -21,7 +21,7 @@ from .resting import accounts, carried
 from .rules import Rule, textbook
 from .tracing import LONGEST_LR
 
-MOST_STEPS = 200
+MOST_STEPS, WEAK_PENALTY = 200, 1e-3
 
 
 def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspection:
@@ -54,6 +54,9 @@ def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspect
     else:
         return undecided
     objective, strengths = found.yardstick, _strengths(found)
+    # Stopping early, and the size of the steps, both look like a weak penalty.
+    rough = found.status != "identified" and strengths.sum() < WEAK_PENALTY
+    strengths *= not rough
     rule = Rule(replace(objective, C=np.inf, l1_ratio=0.0), LOSSES[objective.loss])
     causes = tuple(faults.of_rule(rule))
     if found.status == "identified" and objective.intercept == "penalized":
@@ -65,7 +68,9 @@ def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspect
     half = program.weights(fewer, reading, lr, steps) if strengths.any() else None
     if half is not None and (again := _identified(fewer, half)):
         strengths = carried(strengths, _strengths(again), probe.n_rows, their_rows)
-    return Inspection("faulty" if causes else "correct", causes, reading, rule, strengths)
+    return Inspection(
+        "faulty" if causes else "correct", causes, reading, rule, strengths, rough=rough
+    )
 
 
 def _identified(data: Data, theta: Theta) -> Identification | None:

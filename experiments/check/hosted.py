@@ -14,6 +14,7 @@ from time import perf_counter
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from loky import cpu_count
 
 from ...core.arrays import Indices, Matrix
 from ...core.errors import InputError
@@ -23,6 +24,7 @@ from .signature import Signature, read_signature
 Returned: TypeAlias = dict[str, Matrix]
 """Every array or number in what the code returned, by where it was found."""
 DEEPEST = 4
+THREADED_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ def run(
         given = {"X": rows, "y": labels, "lr": lr, "steps": steps}
         return _signature.call(_code, given | {"features": X.shape[1], "classes": n_classes})
 
+    if torch := sys.modules.get("torch"):  # on a few rows, threads only wait for each other
+        torch.set_num_threads(1 if X.size < THREADED_CELLS else cpu_count())
     began = perf_counter()
     try:
         returned = attempt(steps)

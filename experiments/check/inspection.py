@@ -25,3 +25,5 @@ class Inspection:
     """A key of OPTIMIZERS, where the steps were matched."""
     batch: int | None = None
     """The rows of a probe that made a single batch, for code that takes batches."""
+    rough: bool = False
+    """Whether the evidence was too noisy to show a weak penalty."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.arrays import Matrix, Vector
 from ...core.explain.data import Data
-from ...core.explain.gradients import from_gradients
+from ...core.explain.gradients import regress
 from ...core.training import ADAM_BETAS, ADAM_EPSILON
 from .rules import Rule, textbook
 
@@ -142,6 +142,11 @@ class _Attempt:
         return terms
 
     @cached_property
+    def opening(self) -> "_Attempt":
+        """Along the first step alone, which rules out most at a fraction of the cost."""
+        return _Attempt(self.rule, replace(self.path, thetas=self.path.thetas[:2]))
+
+    @cached_property
     def finite(self) -> bool:
         return bool(np.abs(self.terms).max() < 1e100)
 
@@ -162,9 +167,9 @@ class _Attempt:
             moves = optimizer.moves(self.terms @ five, own)
         return np.asarray((moves - self.moves) / self.sizes).clip(-1e9, 1e9).ravel()
 
-    def linear(self, free: Vector, steps: int | None = None) -> tuple[Vector, float]:
-        terms = (self.terms / self.sizes[..., None])[:steps].reshape(-1, 5) * free[:5]
-        moves = (self.moves / self.sizes)[:steps].ravel()
+    def linear(self, free: Vector) -> tuple[Vector, float]:
+        terms = (self.terms / self.sizes[..., None]).reshape(-1, 5) * free[:5]
+        moves = (self.moves / self.sizes).ravel()
         numbers = np.linalg.lstsq(terms, moves)[0] * free[:5]
         return numbers, float(np.linalg.norm(terms @ numbers - moves))
 
@@ -177,7 +182,7 @@ class _Attempt:
 
     @cached_property
     def _opens_with_gradient(self) -> bool:
-        return self.linear(np.ones(5), 1)[1] < NEAR
+        return self.finite and self.linear(np.ones(5))[1] < 2 * NEAR
 
     def solve(self, name: str, free: Vector, guess: Vector | None = None) -> Update:
         if name == "plain":
@@ -186,7 +191,7 @@ class _Attempt:
 
         optimizer = OPTIMIZERS[name]
         if guess is None:
-            first = self.linear(np.array([1, 1, 0, 0, 0]), 1)[0]
+            first = self.opening.linear(np.array([1, 1, 0, 0, 0]))[0]
             guess = np.append(np.sign(first) if optimizer.adaptive else first, optimizer.guess)
             guess[L2:5] = 1e-3  # derivatives are taken in proportion to a number's size
         mask = np.append(free, np.ones(len(optimizer.guess)))
@@ -229,7 +234,7 @@ def find_update(
             rule = attempt.rule
             if name != "plain" and not rule.sound and rule.objective.scaling != "none":
                 continue  # three unusual things at once
-            if not attempt.finite or not attempt.opens_like(OPTIMIZERS[name]):
+            if not (attempt.opening.opens_like(OPTIMIZERS[name]) and attempt.finite):
                 continue
             update = attempt.solve(name, np.ones(5))
             # A later candidate is a less usual one, and must earn its place.
@@ -256,16 +261,22 @@ def first_step(path: Path, rule: Rule) -> Update | None:
     """The update, where the first step alone is plain descent along this rule's gradient."""
     if len(path.thetas) < 2:
         return None
-    attempt = _Attempt(rule, replace(path, thetas=path.thetas[:2]))
-    update = attempt.solve("plain", np.array([1, 1, 0, 0, 0]))
+    update = _Attempt(rule, path).opening.solve("plain", np.array([1, 1, 0, 0, 0]))
     return update if update.error < NEAR else None
 
 
 def weighted_rules(path: Path) -> list[Rule]:
-    """The log loss with class weights of any size, where the steps show some."""
-    with np.errstate(all="ignore"):
-        match = from_gradients(path.data, [*path.thetas[:-1]], [*-np.diff(path.thetas, axis=0)])
-    if match is None or not isinstance(weights := match.objective.class_weight, tuple):
+    """The log loss with class weights of any size, where the first step shows some."""
+    start, plain = path.thetas[0], textbook(path.thetas.shape[2])
+
+    def weighted(weights: Vector) -> Rule:
+        return Rule(replace(plain.objective, class_weight=tuple(weights.tolist())))
+
+    trained = slice(None if path.intercept else -1)
+    columns = [weighted(alone).gradient(path.data, start) for alone in np.eye(path.data.n_classes)]
+    columns.append(np.vstack([start[:-1], 0 * start[-1]]))
+    move = (start - path.thetas[1])[trained]
+    (*factors, _), left = regress(move, [column[trained] for column in columns])
+    if left > NEAR * np.linalg.norm(move) or min(factors) <= max(factors) / 1000:
         return []
-    rule = textbook(path.thetas.shape[2])
-    return [replace(rule, objective=replace(rule.objective, class_weight=weights))]
+    return [weighted(np.array(factors) / factors[0])]
