@@ -45,7 +45,7 @@ def from_array(source: Any, name: str = "X") -> Records:
 def _dense(source: Any) -> Features:
     try:
         if np.ma.isMaskedArray(source):
-            source = source.astype(np.float64).filled(np.nan)
+            source = np.ma.filled(source.astype(np.float64), np.nan)
         values = np.asarray(source.detach().cpu() if hasattr(source, "cpu") else source)
         if values.dtype.kind in "cmM":
             raise TypeError(f"it holds {values.dtype}")

@@ -221,4 +221,5 @@ def _medians(values: Matrix, weights: Vector | None) -> Vector:
         half = reached[:, -1:] / 2
         low = (reached >= half * (1 - 1e-12)).argmax(axis=1)
         high = (reached > half * (1 + 1e-12)).argmax(axis=1)
-    return np.nan_to_num(ordered[columns, low] / 2 + ordered[columns, high] / 2)
+    medians: Vector = np.nan_to_num(ordered[columns, low] / 2 + ordered[columns, high] / 2)
+    return medians

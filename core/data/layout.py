@@ -44,7 +44,7 @@ def find_layout(name: str, rows: Sequence[Row], header: str, known: Collection[s
     if not rows:
         raise InputError(f"{name} is empty.")
     start, has_header = _start(name, rows, header, {folded(name) for name in known})
-    notes = (f"Skipped {counted(start, 'line')} above the data.",) if start else ()
+    notes: tuple[str, ...] = (f"Skipped {counted(start, 'line')} above the data.",) if start else ()
     if not has_header:
         return Layout(None, rows[start:], notes)
     body = rows[start + 1 :]

@@ -38,7 +38,7 @@ def readings(cells: pl.Series, with_unit: bool) -> Readings:
     bare = bare.str.replace(f" ?{CURRENCY} ?", "").str.replace(r" ?%", "")
     if with_unit and not signs:
         units = cells.str.extract(r"\d" + _UNIT).drop_nulls()
-        unit = units.mode().min()
+        unit = min(units.mode().to_list(), default="")
         if unit and 2 * (units == unit).sum() > len(cells):
             signs, bare = [unit], bare.str.replace(rf"(\d) ?{unit}$", "$1")
     bare = bare.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
