@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.explain.candidates import LOSSES
 from ...core.explain.data import Data
+from ...core.messages import Cause
 from . import faults
 from .calling import Setup
 from .inspection import Inspection
@@ -12,7 +14,7 @@ from .probes import PROBE_ROWS, resized, uniform, varied
 from .program import Program, dense
 from .readings import Reading
 from .resting import ELSEWHERE, NOISE, left_at, long_runs
-from .rules import rules
+from .rules import Rule, rules
 from .symptoms import overflows, rescales
 from .tracing import lr_for, pace, trace
 from .updates import EXACT, OPTIMIZERS, Update, find_update, weighted_rules
@@ -27,6 +29,7 @@ def in_batches(program: Program, setup: Setup, their_rows: int) -> Inspection | 
     reading, update = found
     size = update.path.data.n_rows
     causes = faults.of_update(update, their_rows, batched=True)
+    causes = causes or _of_zero_labels(program, reading, update)
     inspection = Inspection(
         "faulty", causes, reading, update.rule, update.strengths, update.optimizer, size
     )
@@ -57,6 +60,22 @@ def in_batches(program: Program, setup: Setup, their_rows: int) -> Inspection | 
         if len(lefts) > 2 and min(lefts) > ELSEWHERE and 0.85 < lefts[-1] / lefts[-2] < 1.18:
             return replace(inspection, causes=(faults.BATCHES,))
     return replace(inspection, code="undecided", causes=(faults.UNDECIDED,))
+
+
+def _of_zero_labels(program: Program, reading: Reading, update: Update) -> tuple[Cause, ...]:
+    """On rows of the second class alone, the formulas for 0/1 and for ±1 labels agree."""
+    one = update.path.data
+    if one.n_classes > 2 or not one.rows.y.all():
+        return ()
+    path = trace(program, uniform(one.n_rows, one.n_features, 2, 0), reading)
+    if path and len(path.thetas) == 1:
+        return tuple(faults.of_rule(Rule(update.rule.objective, LOSSES["signed_labels"])))
+    again = path and find_update(path, rules(reading.outputs, choices=False), ["plain"], EXACT)
+    return (
+        tuple(faults.of_rule(again.rule))
+        if again and again.rule.loss.code == "signed_labels"
+        else ()
+    )
 
 
 def _strength_among_batches(program: Program, reading: Reading, update: Update, n: int) -> float:

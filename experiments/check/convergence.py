@@ -64,7 +64,9 @@ def run_to_the_end(
     signature = program.signature
     lr, steps = options.lr or signature.lr, options.steps or signature.steps
     trial = _trial(inspection, wanted, split, data, lr, program.dtype)
-    lr = (lr or float(f"{trial.plan.training.lr:.2g}")) if signature.takes("lr") else None
+    # The plan's step suits all rows at once, and the noise of batches needs a shorter one.
+    safe = trial.plan.training.lr / (10 if inspection.batch or inspection.rough else 1)
+    lr = (lr or float(f"{safe:.2g}")) if program.takes_lr else None
     if program.takes_steps:
         steps = steps or program.affordable(data, reading, lr, MOST_STEPS)
     returned = program.call(data, lr, steps, reading)
@@ -78,7 +80,9 @@ def run_to_the_end(
             return weights
         return weights[:, 1:] - weights[:, :1] * (wanted.multiclass == "multinomial")
 
-    start = start_of(program, data, reading) if lr and steps else None
+    start = start_of(program, data, reading) if steps else None
+    if start is None and inspection.code != "faulty":
+        start = theta  # a start that is not known may have been worse than zero
     with np.errstate(all="ignore"):
         began = as_posed(np.zeros_like(theta) if start is None else start)
         ending = _judged(trial, inspection, began, as_posed(theta), steps)
@@ -137,7 +141,7 @@ def _judged(
 
     if truth and math.isfinite(last) and truth.is_optimal(theta, last):
         return ending(Verdict.OPTIMAL, "It reached the optimum.")
-    if not last <= first * (1 + 1e-12):
+    if not (math.isfinite(last) and last <= first * (1 + 1e-12)):
         change = f"rose from {first:.4g} to {last:.4g}" if math.isfinite(last) else "overflowed"
         return ending(Verdict.DIVERGED, f"The objective {change}.", "step_too_large", smaller)
     if truth is None:

@@ -52,7 +52,7 @@ def examine(
 
     material = material.for_reading(inspection.reading)
     data = material.data
-    if inspection.rough and options.C is not None:  # it cannot be tested, so it is believed
+    if options.C is not None and _may_have(inspection, options.C, data.n_rows):
         inspection = replace(inspection, strengths=np.array([1 / options.C / data.n_rows, 0, 0]))
     found = intended(inspection, data.n_rows)
     code, causes, first_step = inspection.code, inspection.causes, None
@@ -86,6 +86,14 @@ def examine(
         first_step=first_step,
         notes=(*material.notes, *_notes(program, inspection, material)),
     )
+
+
+def _may_have(inspection: Inspection, C: float, n_rows: int) -> bool:
+    """Only steps on all rows give the penalty exactly."""
+    if inspection.optimizer and not inspection.batch:
+        return False
+    found = intended(inspection, n_rows)
+    return inspection.rough or (not found.l1_ratio and math.isclose(found.C, C, rel_tol=0.25))
 
 
 def _inspected(

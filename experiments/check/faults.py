@@ -99,6 +99,11 @@ ROWS_IGNORED = Cause(
     "Most rows have no effect on the weights: their labels can be changed, and nothing moves.",
     "Add up every row's gradient (+=, not =), and move on to the next batch after each update.",
 )
+ONE_GRADIENT = Cause(
+    "one_gradient",
+    "Every weight gets the same update: the gradient is one number, not one for each feature.",
+    "Use X.T @ error / n. A mean or a sum over a table needs axis=0.",
+)
 UNKNOWN_LOSS = Cause(
     "unexplained",
     "Its gradient is that of no known objective.",

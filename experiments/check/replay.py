@@ -80,6 +80,8 @@ def _unmatched(program: Program, setup: Setup, paths: list[Path], their_rows: in
         return _faulty(setup, faults.NOT_FINITE)
     if (longest := max(len(path.thetas) for path in paths)) <= 2 and symptoms.stays(program, setup):
         return _faulty(setup, faults.NO_UPDATE if longest == 1 else faults.SINGLE_STEP)
+    if len(paths[0].thetas) > 2 and symptoms.moves_as_one(paths[0]):
+        return _faulty(setup, faults.ONE_GRADIENT)
     if symptoms.ignores_rows(program, setup):
         return _faulty(setup, faults.ROWS_IGNORED)
     inspection = in_batches(program, setup, their_rows)

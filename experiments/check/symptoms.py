@@ -10,7 +10,7 @@ from .program import Program, dense
 from .readings import Reading
 from .rules import textbook
 from .tracing import start_of
-from .updates import Update
+from .updates import Path, Update
 
 
 def climbs(program: Program, setup: Setup) -> bool:
@@ -70,6 +70,12 @@ def skips_a_weight(program: Program, setup: Setup) -> bool:
     return bool(
         still.sum() == 1 and (reading.intercept != "apart" or not still[-1])
     ) and not rescales(program, setup)
+
+
+def moves_as_one(path: Path) -> bool:
+    """Whether every feature's weight changes by the same amount."""
+    moves = np.diff(path.thetas, axis=0)[:, 1:-1]  # either end may be the intercept
+    return moves.shape[1] > 2 and bool(np.ptp(moves, axis=1).max() < 1e-5 * np.abs(moves).max())
 
 
 def ignores_rows(program: Program, setup: Setup) -> bool:

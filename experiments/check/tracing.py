@@ -41,6 +41,8 @@ def pace(program: Program, data: Data, reading: Reading, lead: int = 0) -> float
     lr, steps = SMALL_LR / (1 + lead), lead + 2
     moved = program.weights(data, reading, lr, steps)
     still = None if moved is None else program.weights(data, reading, NO_LR, steps)
+    if moved is not None and still is None:  # it refuses so short a step
+        still, lr = program.weights(data, reading, lr / 2, steps), lr / 2
     if moved is None or still is None or not np.isfinite(moved - still).all():
         return None
     change = np.abs(moved - still)

@@ -254,6 +254,11 @@ def find_update(
             twin = replace(attempt.rule, objective=replace(objective, scaler="sample"))
             attempt = _Attempt(twin, path)
             update = attempt.solve(update.optimizer, np.ones(5), update.numbers)
+        binary = objective.multiclass == "binary"
+        # Climbing with a sigmoid of the wrong sign is descending for the other class.
+        if attempt.rule.loss.code == "wrong_sign" and update.numbers[FACTOR] < 0 and binary:
+            attempt = _Attempt(Rule(replace(objective, flipped=True)), path)
+            update = attempt.solve(update.optimizer, np.ones(5))
         return attempt.simplest(update)
 
 

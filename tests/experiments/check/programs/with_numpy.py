@@ -413,5 +413,25 @@ def shuffles_rows_but_not_labels(X, y, lr, epochs):
 
 
 def gradient_without_features(X, y, lr, steps):
-    """unexplained"""
+    """one_gradient"""
     return _descend(X, y, lr, steps, lambda w, b, e, n: (e.mean(), e.mean()))
+
+
+def flips_the_labels(X, y, lr, steps):
+    """flipped"""
+    return textbook(X, 1 - y, lr, steps)
+
+
+def rows_with_zero_one_labels_in_signed_formula(X, y, lr, epochs):
+    """signed_labels"""
+
+    def gradients(rows, z, t):
+        return rows.T @ (-t * _sigmoid(-t * z)), np.sum(-t * _sigmoid(-t * z))
+
+    return _batches(X, y, lr, epochs, 1, gradients)
+
+
+def refuses_odd_settings(X, y, lr, steps):
+    assert 1e-6 <= lr <= 10
+    assert steps > 0
+    return textbook(X, y, lr, steps)
