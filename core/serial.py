@@ -61,7 +61,7 @@ def _decoder(kind: Any) -> Any:
     for scalar in (str, int, bool, float):
         converter.register_structure_hook(scalar, _scalar)
     converter.register_structure_hook_func(
-        lambda hint: (get_origin(hint) or hint) is np.ndarray,
+        lambda hint: np.ndarray in (hint, get_origin(hint)),
         lambda value, _: np.array(value, dtype=np.float64),
     )
     converter.register_structure_hook_func(

@@ -39,7 +39,7 @@ def document(result: Comparison) -> Document:
         *[("Training", statement.training)] * any(run.backend != "reference" for run in fitted),
     ]
     settings = [(run.backend, " ".join([run.settings or "", *run.notes])) for run in fitted]
-    summary = [
+    summary: list[Block] = [
         _summary(result),
         Sheet("summary", result.summary),
         findings_on_page(result),
@@ -155,8 +155,9 @@ def _summary(result: Comparison) -> Table:
     for row, run in zip(rows, result.runs.values(), strict=True):
         train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
         row += [Number(run.steps, ","), Number(run.seconds, ".3f"), roughly(run.gap)]
-        row += [Number(scores and scores.accuracy, ".3f") for scores in (train, test)[: 1 + tested]]
+        row.append(Number(train.accuracy if train else None, ".3f"))
         if tested:
+            row.append(Number(test.accuracy if test else None, ".3f"))
             row.append("–".join(f"{end:.3f}" for end in test.accuracy_interval) if test else "–")
     parts = "training and test" if tested else "training"
     return Table("", headers, rows, left=2, title=f"Verdicts, and accuracy on the {parts} rows")

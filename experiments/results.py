@@ -249,4 +249,4 @@ class Comparison(Shown):
     def document(self) -> Document:
         from . import compare_view, fit_view
 
-        return (fit_view if self.command == "fit" else compare_view).document(self)
+        return (fit_view.document if self.command == "fit" else compare_view.document)(self)

@@ -12,8 +12,7 @@ from rich.text import Text
 
 from .report import document as parts
 from .report.columns import Columns, on_their_points
-from .report.document import number as number
-from .report.document import printable as printable
+from .report.document import printable
 
 Cell = Text | parts.Cell
 TONES = {"good": "green", "warning": "yellow", "bad": "red", "quiet": "dim"}
@@ -33,10 +32,6 @@ def _prose(content: Cell, style: str = "") -> Text:
     if isinstance(content, str):
         content = UNBROKEN.sub(lambda found: found[0].replace(" ", GLUE), content)
     return text(content, style)
-
-
-def verdict(name: str) -> Text:
-    return text(parts.Status.of_verdict(name))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> RenderableType:
@@ -82,8 +77,7 @@ def page(*pieces: RenderableType | None) -> RenderableType:
 
 
 def rendered(document: parts.Document) -> RenderableType:
-    answer = _prose(document.answer, "bold") if document.answer_on_terminal else None
-    return page(*map(_block, document.blocks("terminal")), answer)
+    return page(*map(_block, document.blocks("terminal")), _prose(document.answer, "bold"))
 
 
 def _block(block: parts.Block) -> RenderableType | None:

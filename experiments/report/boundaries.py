@@ -8,7 +8,7 @@ import altair as alt
 import numpy as np
 
 from ...core.arrays import Matrix, Theta
-from .charts import by_name, data
+from .charts import by_name, data, label
 from .theme import CLASS_COLOURS, CLASS_SHAPES
 
 HEIGHT = 340
@@ -26,6 +26,7 @@ def boundary_chart(
 
     With `counts`, each point stands for so many rows, and is drawn to that size.
     """
+    features, classes = list(map(label, features)), list(map(label, classes))
     points = np.asarray(points, dtype=np.float64)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, (high - low) * 0.05, 0.5)
@@ -40,8 +41,8 @@ def boundary_chart(
     )
     sizes = np.ones(len(points)) if counts is None else np.asarray(counts)
     rows = (
-        {"x": a, "y": b, "class": classes[label], "rows": size}
-        for (a, b), label, size in zip(points.tolist(), labels, sizes.tolist(), strict=True)
+        {"x": a, "y": b, "class": classes[own], "rows": size}
+        for (a, b), own, size in zip(points.tolist(), labels, sizes.tolist(), strict=True)
     )
 
     def per_class(choices: Sequence[str]) -> dict[str, Any]:

@@ -4,10 +4,8 @@ Users' text goes into data values and axis titles, never into a field's name or 
 """
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import altair as alt
@@ -16,7 +14,7 @@ from altair.utils.schemapi import debug_mode
 
 from ...core.errors import InputError
 from ...core.serial import plain
-from .document import Chart, Document
+from .document import Chart, Document, printable
 from .theme import CONFIG, GUIDE, MUTED, STACKED_LEGENDS, styles
 
 HEIGHT, WIDTH = 250, 420
@@ -30,7 +28,13 @@ Series = Mapping[str, tuple[Any, Any]]
 
 def data(rows: Iterable[Mapping[str, Any]]) -> Any:
     """Rows as a chart's inline data."""
-    return {"values": plain(list(rows))}
+    values = [{k: label(v) if isinstance(v, str) else v for k, v in row.items()} for row in rows]
+    return {"values": plain(values)}
+
+
+def label(text: str) -> str:
+    """Vega keeps marks in JavaScript objects by their labels, and one name is not a key there."""
+    return printable(text) + " " * (text == "__proto__")
 
 
 def by_name(names: Iterable[str], *, lines: bool = True) -> tuple[dict[str, Any], Any]:
@@ -170,9 +174,8 @@ def gallery(document: Document, words: Sequence[str] = ()) -> Any:
         raise InputError(f"No such chart. There are: {titles}." if blocks else "Nothing to plot.")
     with debug_mode(False):
         charts = [built(block).properties(title=block.title, width=WIDTH) for block in wanted]
-        whole = alt.concat(*charts, columns=2, spacing=36).resolve_scale(
-            **dict.fromkeys(STYLING_CHANNELS, "independent")
-        )
+        apart: dict[str, Any] = dict.fromkeys(STYLING_CHANNELS, "independent")
+        whole = alt.concat(*charts, columns=2, spacing=36).resolve_scale(**apart)
         return whole.configure(**CONFIG)
 
 
@@ -186,8 +189,3 @@ def as_image(chart: Any, kind: str = "png", width: int = 560) -> bytes:
     if kind == "png":
         return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])
     raise InputError(f"A chart can be written as png or svg, not {kind!r}.")
-
-
-def write_image(chart: Any, path: str | os.PathLike[str], width: int = 560) -> None:
-    """Write a .png or .svg file."""
-    Path(path).write_bytes(as_image(chart, Path(path).suffix[1:].lower(), width))

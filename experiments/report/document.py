@@ -143,7 +143,6 @@ class Document:
     sections: Sequence[Section]
     tone: Tone = "quiet"
     """Whether the answer is good news."""
-    answer_on_terminal: bool = True
 
     def blocks(self, medium: Medium) -> list[Block]:
         return [block for section in self.sections for block in section.shown(medium)]

@@ -55,7 +55,8 @@ def _specification(block: Chart) -> dict[str, Any]:
 def _vega() -> Markup:
     import vl_convert
 
-    return Markup(vl_convert.javascript_bundle().replace("</script", r"<\/script"))
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
+    return Markup(bundle.replace("</script", r"<\/script"))
 
 
 @cache

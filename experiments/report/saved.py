@@ -14,13 +14,15 @@ from .folder import RESULT, RESUME, check_destination, write_folder
 
 __all__ = ["RESUME", "Result", "check_destination", "load", "save"]
 
+TRANSCRIPT = "logitlab.experiments.report.transcript:Transcript"
 # The class that reads each command's result.json, by its `from_json`.
 RESULTS = {
     "compare": "logitlab.experiments.results:Comparison",
     "fit": "logitlab.experiments.results:Comparison",
     "reproduce": "logitlab.experiments.reproduce.result:Reproduction",
     "explain": "logitlab.experiments.explain_result:Explanation",
-    "benchmark": "logitlab.experiments.benchmark.run:Benchmark",
+    "check": TRANSCRIPT,
+    "check_loss": TRANSCRIPT,
     "cv": "logitlab.experiments.cv.result:CrossValidation",
     "benchmark": "logitlab.experiments.benchmark.run:Benchmark",
 }
@@ -42,10 +44,13 @@ def save(
     """Write the run into the folder `path`, with `extra_files` (name: content) beside it."""
     from .page import as_page
     from .sheets import as_csv_files
+    from .transcript import Transcript
 
     check_destination(path, force)
-    document = result.document()
-    files = {RESULT: dumps(result.to_json()) + "\n", **as_csv_files(document)}
+    record, document = result.to_json(), result.document()
+    if RESULTS.get(record["command"]) == TRANSCRIPT:
+        record = Transcript.of(record, document).to_json()
+    files = {RESULT: dumps(record) + "\n", **as_csv_files(document)}
     files |= {"report.html": as_page(document, [*files, *(extra_files or {})])}
     encoded = {
         name: content.encode(errors="backslashreplace") if isinstance(content, str) else content

@@ -51,9 +51,12 @@ def weights_table(
         standardised = flat_weights(result, standardised=True)
         shown = worth_a_look(standardised, len(result.data.features), largest, disputed)
     if result.command == "fit":
-        return _with_odds(result, {term_name(result, at): flat[0, at] for at in shown}, title)
+        return _with_odds(
+            result, {term_name(result, at): flat[0, at] for at in shown.tolist()}, title
+        )
     rows: list[list[Cell]] = [
-        [term_name(result, at), *(Number(value, _weight) for value in flat[:, at])] for at in shown
+        [term_name(result, at), *(Number(value, _weight) for value in flat[:, at])]
+        for at in shown.tolist()
     ]
     return Table("", ["", *(run.backend for run in result.fitted)], rows, title=title)
 

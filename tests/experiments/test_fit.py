@@ -97,8 +97,9 @@ def test_no_standard_errors_where_they_do_not_hold(frame, options, why):
 
 
 def test_near_twins_are_not_said_to_have_no_association():
-    X, y = make_data(400, 1)
-    twins = np.hstack([X, X + np.random.default_rng(1).normal(size=X.shape) * 1e-3])
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    twins, y = x[:, None] + rng.normal(size=(400, 2)) * 1e-3, x + rng.logistic(size=400) > 0
     assert "together are associated" in logitlab.fit(twins, y).conclusion
 
 

@@ -15,7 +15,8 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
+from sklearn.linear_model import LogisticRegression
 
 import logitlab
 from logitlab import InputError
@@ -25,6 +26,7 @@ from logitlab.experiments.report.saved import from_record
 from logitlab.experiments.report.sheets import as_csv_files
 from support import make_data, run_cli
 
+# Made by `compare iris` and `fit wine`. Never make them again: they stand for users' old runs.
 FORMAT_1 = Path(__file__).parent / "format_1"
 
 
@@ -60,19 +62,52 @@ def test_out_then_report_without_the_data(people, tmp_path):
     assert weights["numpy"].to_list() == result.runs["numpy"].model.theta[:, 0].tolist()
 
 
-def test_format_1_opens_and_predicts_with_no_framework():
-    script = "import sys, logitlab; print(logitlab.load(sys.argv[1]), *sys.modules)"
-    output = subprocess.check_output([sys.executable, "-c", script, FORMAT_1], text=True)
-    assert "They agree: numpy, torch, tensorflow and sklearn" in output
-    assert not {"torch", "tensorflow", "sklearn", "altair", "numba"} & set(output.split())
+def descend(X, y, lr=0.1, steps=20):
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(steps):
+        errors = 1 / (1 + np.exp(-X @ w - b)) - y
+        w, b = w - lr * X.T @ errors / len(y), b - lr * errors.mean()
+    return w, b
 
-    result, iris = logitlab.load(FORMAT_1), load_iris()
-    record = json.loads((FORMAT_1 / "result.json").read_text())
+
+@pytest.mark.parametrize("command", ["explain", "check", "cv"])
+def test_other_kinds_of_run_open_too(command, tmp_path):
+    X, y = make_data(60, 2)
+    result = {
+        "explain": lambda: logitlab.explain(LogisticRegression().fit(X, y), X, y),
+        "check": lambda: logitlab.check(descend, X, y),
+        "cv": lambda: logitlab.cv(X, y, backends="reference", repeats=2),
+    }[command]()
+    again = logitlab.load(result.save(tmp_path))
+    assert (repr(again), again.conclusion) == (repr(result), result.conclusion)
+    assert as_csv_files(again.document()) == as_csv_files(result.document())
+    assert as_record(again).items() >= as_record(result).items()
+
+
+def test_format_1_opens_and_predicts_with_no_framework():
+    script = "import sys, logitlab; print(logitlab.load(sys.argv[1])); print(*sys.modules)"
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, FORMAT_1 / "compare.json"], text=True
+    )
+    assert "They agree: numpy, torch, tensorflow and sklearn" in output
+    assert not {"torch", "tensorflow", "sklearn", "altair", "numba"} & set(
+        output.splitlines()[-1].split()
+    )
+
+    result, iris = logitlab.load(FORMAT_1 / "compare.json"), load_iris()
+    record = json.loads((FORMAT_1 / "compare.json").read_text())
     assert record["format"] == 1
     coef, intercept = (np.array(record["runs"][-1][key]) for key in ("coef", "intercept"))
     expected = iris.target_names[(iris.data @ coef.T + intercept).argmax(axis=1)]
     assert result.predict(iris.data).labels.tolist() == expected.tolist()
     assert result.plot("ROC").to_dict()["concat"][0]["title"] == "ROC"
+
+
+def test_a_format_1_fit_keeps_its_table_and_its_formula(tmp_path):
+    result = logitlab.load(logitlab.load(FORMAT_1 / "fit.json").save(tmp_path))
+    assert "Odds ratios: class_2 against class_0" in repr(result)
+    p = result.predict("wine").probabilities[np.arange(178), load_wine().target]
+    assert np.log(p).sum() == pytest.approx(result.inference.log_likelihood, rel=1e-12)
 
 
 @pytest.mark.parametrize(

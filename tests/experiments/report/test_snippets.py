@@ -18,7 +18,8 @@ from logitlab.experiments.report.snippets import FRAMEWORKS, snippets
 from support import make_data, run_cli
 
 TARGET = 'it\'s "$(y)"'
-RUN_ALL = """
+# TensorFlow may not share this process with torch.
+RUN_APART = """
 import contextlib, json, sys
 found = {}
 for name, script in json.load(sys.stdin).items():
@@ -30,11 +31,12 @@ print(json.dumps(found))
 TABLE = {"data": "-my table.csv", "target": TARGET}
 CASES = {
     "defaults": {"data": "iris", "C": 0.05},
-    "weighted, with momentum": TABLE
-    | {"sample_weight": "w", "class_weight": "balanced", "optimizer": "nesterov", "seed": 3},
+    "weighted elastic net": TABLE
+    | {"sample_weight": "w", "class_weight": "balanced", "seed": 3}
+    | {"l1_ratio": 0.5, "optimizer": "nesterov"},
     "one-vs-rest, by Adam on batches": {"data": "wine", "multiclass": "ovr", "optimizer": "adam"}
     | {"batch_size": 32, "steps": 30, "init": "normal"},
-    "sparse elastic net": {"data": "rows.svm", "l1_ratio": 0.5, "C": 0.2, "optimizer": "nesterov"},
+    "sparse, with momentum": {"data": "rows.svm", "C": 0.2, "optimizer": "nesterov"},
     "as it comes": TABLE
     | {"C": math.inf, "intercept": False, "standardize": False, "lr": 0.01, "steps": 50}
     | {"init": "ones", "optimizer": "gd", "drop": "w", "missing": "drop"},
@@ -66,6 +68,11 @@ def results(folder):
     return {name: logitlab.compare(**options) for name, options in CASES.items()}
 
 
+def run(script, **names):
+    exec(script, names)
+    return names["coef"], names["intercept"]
+
+
 def assert_same_weights(run, coef, intercept, tolerance):
     scale = tolerance * np.abs(run.model.theta).max()
     np.testing.assert_allclose(coef, run.coef, rtol=0, atol=scale)
@@ -75,11 +82,11 @@ def assert_same_weights(run, coef, intercept, tolerance):
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_script_ends_at_its_runs_weights(results, framework):
     scripts = {name: snippets(result)[framework] for name, result in results.items()}
-    done = subprocess.run(
-        [sys.executable, "-c", RUN_ALL], input=json.dumps(scripts), capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-    found = json.loads(done.stdout)
+    if framework == "tensorflow":
+        command = [sys.executable, "-c", RUN_APART]
+        found = json.loads(subprocess.check_output(command, input=json.dumps(scripts), text=True))
+    else:
+        found = {name: run(script) for name, script in scripts.items()}
     assert found.keys() == CASES.keys()
     for name, weights in found.items():
         # scikit-learn stops on a tolerance; the others take the very same steps.
@@ -91,8 +98,7 @@ def test_a_fit_on_arrays_has_a_script_and_a_call():
     X, y = make_data(classes=3)
     result = logitlab.fit(X, y)
     assert command_of(result) is None
-    exec(snippets(result)["sklearn"], names := {"X": X, "y": y})
-    assert_same_weights(result.runs["reference"], names["coef"], names["intercept"], 1e-8)
+    assert_same_weights(result.runs["reference"], *run(snippets(result)["sklearn"], X=X, y=y), 1e-8)
     exec(python_call(result), names := {"X": X, "y": y, "logitlab": logitlab})
     assert names["result"].inference == result.inference
 
@@ -103,7 +109,7 @@ def test_a_diverged_run_has_no_script():
     assert snippets(result) == {}
 
 
-@pytest.mark.parametrize("case", ["weighted, with momentum", "as it comes"])
+@pytest.mark.parametrize("case", ["weighted elastic net", "as it comes"])
 def test_the_command_repeats_the_run(results, case):
     result = results[case]
     program, *arguments = shlex.split(command_of(result))
