@@ -127,8 +127,9 @@ def _headline(found: Identification, descent: Descent | None) -> str:
     if found.separates:
         return f"They descend {words}. It has no optimum here: they separate the classes."
     if descent is None:
-        whose = "the objective in the model's settings: " * found.claimed
-        return f"They stop short of the optimum of {whose}{words}."
+        if found.claimed:
+            return f"Its solver stopped short of the optimum that its settings ask for: {words}."
+        return f"They are near the optimum of {words}, but not at it."
     rest = f", with about {about(descent.left)} to go" if descent.left else ""
     return (
         f"They are an unfinished gradient descent from {descent.start} on {words}. "

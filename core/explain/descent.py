@@ -25,6 +25,8 @@ HESSIAN_WORK = 1e8
 # Each state's time is this much later than the last one's; with many weights, twice it.
 GROWTH = 0.4
 MOST_STATES = 70
+# The path is too rough to show a penalty that has shrunk the weights by less than this share.
+FAINTEST = 3e-3
 
 
 @dataclass(frozen=True)
@@ -100,24 +102,27 @@ class _Path:
     def fit(self, states: list[_State], at: int, strength: float, spread: float) -> "_Fit | None":
         """Slide from a state to the time that fits best."""
         before, state = states[at - 1 : at + 1]
-        rounding, noise = self.point.rounding(self.free, 0), None
+        rounding, noise = self.point.rounding(self.free), None
         for last in (False, False, False, True):
             heading = -self._slope(state.theta, strength)
             gap = self.bend @ (self.target - state.theta)
-            columns = -self.bend @ np.column_stack([heading, state.by_strength])
+            # Steps of a finite size stray from the path, along the last of these.
+            stray = self.bend @ heading
+            columns = -self.bend @ np.column_stack([heading, state.by_strength, stray])
             if not (np.isfinite(gap).all() and np.isfinite(columns).all()):
                 return None
             if noise is None or (spread and last):
                 known = np.hstack([rounding, spread * self.bend @ state.by_start])
                 noise = self.point.curved_noise(self.free, known)
-            dof = len(noise.known) - 1
-            fit = noise.regress(gap, columns[:, :1], dof)
+            extra = [2] * (len(noise.known) > 4)
+            dof = len(noise.known) - 1 - len(extra)
+            fit = noise.regress(gap, columns[:, [0, *extra]], dof)
             span = state.time - before.time
             shift = float(np.clip(fit.factors[0], -0.9 * span, span))
             if last or abs(shift) < 1e-3 * state.time:
                 break
             state = self._advance(before, strength, span + shift)
-        freed = noise.regress(gap, columns, dof - 1)
+        freed = noise.regress(gap, columns[:, [0, 1, *extra]], dof - 1)
         return _Fit(state.time + shift, spread, dof, fit, freed)
 
     def _distance(self, state: _State) -> float:
@@ -183,6 +188,7 @@ def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator
             origin = "random weights" if fit.spread else "ones" if start else "zero"
             change = max(fit.freed.factors[1], -strength)
             error = 3 * (fit.freed.known_error[1] + fit.freed.solver_error[1]) + abs(change)
+            error += FAINTEST / fit.time
             yield Reading(
                 point,
                 found,
@@ -192,12 +198,13 @@ def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator
                 math.inf,
                 fit.dof - fitted,
                 COST + START_COSTS[origin] + point.layout.cost + candidates.cost(found),
-                Way(fit.time, origin),
+                Way(fit.time, origin, fit.spread),
             )
         if not usable:
             return
         best = min(usable, key=lambda fit: fit.freed.misfit * (1.5 if fit.spread else 1))
         better = max(strength + float(best.freed.factors[1]), 0)
-        if best.freed.misfit > best.fixed.misfit / 1.5 or better == strength:
+        faint = abs(better - strength) * best.time < FAINTEST / 3
+        if best.freed.misfit > best.fixed.misfit / 1.5 or faint:
             return
         strength = better

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import losses
 from ..arrays import Matrix
-from . import search, wording
+from . import descent, search, wording
 from .candidates import SATURATED
 from .data import Data
 from .objective import Objective
@@ -23,7 +23,9 @@ Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
 
 # The log of the odds against luck that an answer needs, and that set a rival aside.
 EVIDENCE, LEAD = 6.0, 3.2
-MOST_READINGS, MOST_ALTERNATIVES = 24, 3
+MOST_DESCENTS, MOST_ALTERNATIVES = 16, 3
+# The standard errors within which weights are near an optimum, for whatever reason.
+CLOSE = 0.15
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,7 @@ def identify(data: Data, weights: Weights, features: Sequence[str]) -> Identific
     with np.errstate(all="ignore"):
         if (found := _as_claimed(data, weights, options[0])) and found.status == "identified":
             return found
-        ranked = search.rank(data, options)
-        answer = _answer(search.with_descents(ranked)) if ranked else None
+        answer = _answer(search.rank(data, options)) if options[0].theta.any() else None
     if found and not (answer and answer.status == "identified" and _other_loss(answer, found)):
         return found
     return answer or Identification(data, "unexplained", options[0], options[0])
@@ -112,12 +113,18 @@ def _as_claimed(data: Data, weights: Weights, layout: Layout) -> Identification 
 
 def _answer(ranked: list[Reading]) -> Identification | None:
     # A descent can fit by luck, so one that is not credible stands in no other reading's way.
-    ranked = [r for r in ranked[:MOST_READINGS] if r.descent is None or _credible(r)]
+    misfit = next(reading.misfit for reading in ranked if reading.descent is None)
+    ranked = [
+        reading
+        for place, reading in enumerate(ranked)
+        if reading.descent is None or (place < MOST_DESCENTS and _credible_descent(reading, misfit))
+    ]
     leaders = [reading for reading in ranked if reading.score < ranked[0].score + 2 * LEAD]
-    if (best := next(filter(_credible, leaders[:4]), None)) is None:
+    if (best := next((r for r in leaders[:4] if r.descent or _credible(r)), None)) is None:
         return None
     point, objective, (low, high) = best.point, best.objective, best.C_range
-    rivals = [r for r in ranked if r is not best and r.score < best.score + LEAD]
+    lead = LEAD * (2 if best.evidence < EVIDENCE + LEAD else 1)
+    rivals = [r for r in ranked if r is not best and r.score < best.score + lead]
     status: Status = "identified" if best.at_rest else "not_converged"
     if status == "not_converged" and best.descent is None:
         high = math.inf  # stopping early looks like a penalty
@@ -144,6 +151,7 @@ def _apart(a: Objective, b: Objective) -> bool:
     """Whether they differ in more than a strength, which the range of C covers."""
     if not (a.penalised and b.penalised):
         a, b = _unpenalised(a), _unpenalised(b)
+    b = replace(b, scaler=a.scaler)  # the scalers differ too little to be worth a mention
     others = (aspect for name, aspect in wording.ASPECTS.items() if name != "penalty")
     return abs(a.l1_ratio - b.l1_ratio) > 0.05 or any(aspect.differs(a, b) for aspect in others)
 
@@ -155,14 +163,26 @@ def _unpenalised(o: Objective) -> Objective:
 
 
 def _credible(reading: Reading) -> bool:
+    logistic = reading.objective.loss == "logistic"
+    if not logistic and reading.point.spread < SATURATED:
+        return False
+    if (reading.at_rest or (logistic and reading.misfit < CLOSE)) and reading.evidence > EVIDENCE:
+        return True
+    return reading.settled > EVIDENCE + 2 + reading.cost * 0.75
+
+
+def _credible_descent(reading: Reading, at_rest: float) -> bool:
+    """`at_rest` is the least misfit without a descent. Any weights lie somewhere near some path."""
     if reading.objective.loss != "logistic" and reading.point.spread < SATURATED:
         return False
-    if reading.descent:
-        return reading.excess < 2 * NEAR and reading.evidence > EVIDENCE
-    near = reading.objective.loss == "logistic" and reading.misfit < NEAR
-    if (near or reading.at_rest) and reading.evidence > EVIDENCE:
-        return True
-    return reading.settled > EVIDENCE + reading.cost / 2
+    plain = reading.cost <= descent.COST + 2.5
+    most = (2 * NEAR if reading.misfit < at_rest / 6 else CLOSE) if plain else CLOSE / 2
+    gains = reading.misfit < at_rest / 1.5
+    return (
+        gains
+        and min(reading.misfit, reading.excess * 4) < most
+        and reading.evidence > EVIDENCE + 2 * (not plain)
+    )
 
 
 def _separates(data: Data, objective: Objective, layout: Layout) -> bool:

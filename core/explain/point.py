@@ -30,7 +30,9 @@ class Point:
     slope: Theta
     spread: float
     hessian: Matrix | None
-    _noises: dict[tuple[bytes, float], list[Noise]] = field(default_factory=dict, init=False)
+    _noises: dict[tuple[bytes, tuple[float, float]], list[Noise]] = field(
+        default_factory=dict, init=False
+    )
     _errors: dict[bytes, Matrix] = field(default_factory=dict, init=False)
     _curved: dict[bytes, Matrix] = field(default_factory=dict, init=False)
 
@@ -114,7 +116,7 @@ class Point:
             free[:, self.layout.pinned] = False
         return free
 
-    def noises(self, free: np.ndarray, l2: float) -> list[Noise]:
+    def noises(self, free: np.ndarray, l2: tuple[float, float]) -> list[Noise]:
         """For the gradient's `free` entries: first unit-free, then alike in every entry.
 
         The second is what a solver leaves that stops on the gradient's size.
@@ -139,18 +141,18 @@ class Point:
     def curved_noise(self, free: np.ndarray, known_root: Matrix) -> Noise:
         return Noise.within(self.standard_error(free), known_root, self.curved(free))
 
-    def misfit_of_chance(self, free: np.ndarray, any_start: bool) -> float:
+    def misfit_of_chance(self, free: np.ndarray, start: float | None) -> float:
         """The misfit of weights as large as these, but unrelated to the rows.
 
-        With `any_start` they may also be alike in size, as a random start is.
+        For a descent whose random `start` has this size, they may also be just that start.
         """
         theta, root = self.theta[free], self.standard_error(free)
         if self.hessian is None:
             return math.sqrt(np.square(self._rough_bend()[free] * theta / root).mean())
         bend = self._bend(free)
         found = math.sqrt(np.square(inverse(root) @ (bend @ theta)).mean())
-        if any_start:
-            noise = self.curved_noise(free, bend * math.sqrt(np.square(theta).mean()))
+        for size in () if start is None else {start, math.sqrt(np.square(theta).mean())} - {0}:
+            noise = self.curved_noise(free, bend * size)
             fit = noise.regress(bend @ theta, np.zeros((len(theta), 0)), len(noise.known))
             found = min(found, fit.misfit)
         return found
@@ -172,12 +174,15 @@ class Point:
         size = self.spread * np.square(np.hypot(*self.moments))
         return np.broadcast_to(size[:, None], self.theta.shape)
 
-    def rounding(self, free: np.ndarray, l2: float) -> Matrix:
-        """The root of the covariance that rounding the weights gives the gradient."""
+    def rounding(self, free: np.ndarray, l2: tuple[float, float] = (0, 0)) -> Matrix:
+        """The root of the covariance that rounding the weights gives the gradient.
+
+        `l2` is the penalty's strength on the weights, and on the intercept.
+        """
         if self.hessian is None:
-            return np.asarray(((self._rough_bend() + l2) * self.error)[free] / math.sqrt(3))
+            return np.asarray(((self._rough_bend() + l2[0]) * self.error)[free] / math.sqrt(3))
         width, k = self.theta.shape
-        effect = self.hessian + np.diag(np.repeat([l2] * (width - 1) + [0], k))
+        effect = self.hessian + np.diag(np.repeat([l2[0]] * (width - 1) + [l2[1]], k))
         if self.objective.scaling == "penalty":
             change = self.data.scaling(self.objective).from_file_units(np.eye(width))
             effect = (change.T @ effect.reshape(-1, width, k)).reshape(effect.shape)

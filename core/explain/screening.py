@@ -1,6 +1,7 @@
 """A quick look at a candidate, with no Hessian, to choose those that are worth a close one."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,18 @@ from .objective import Objective
 from .point import Point
 
 
-def of_term(data: Data, term: Objective, theta: Theta) -> float:
+class Look(NamedTuple):
+    left: float
     """The log of what no penalty can cancel, beside the size of the rows' own slopes."""
+    spread: float
+    """The mean square of those slopes."""
+
+
+def of_term(data: Data, term: Objective, theta: Theta) -> Look:
     slope, spread = data.loss_gradient_and_spread(term, theta)
     left = _left(data, term, theta, slope, any_scale=term.scaling == "none")
     result = math.log(left + 1e-300) / 2 - math.log(spread + 1e-300) / 2
-    return result if spread > 1e-30 and math.isfinite(result) else math.inf
+    return Look(result if spread > 1e-30 and math.isfinite(result) else math.inf, spread)
 
 
 def of_point(point: Point) -> float:

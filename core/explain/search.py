@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from .point import MANY_WEIGHTS, Point
 from .stationary import AT_REST, Reading, readings
 from .weights import Layout
 
+Term: TypeAlias = tuple[Layout, Objective]
+
 # Every candidate is screened on about this many scores; the best few get all the rows.
 SCREENED_SCORES = 6000
 SHORTLIST = 4
@@ -25,53 +28,79 @@ TIGHT = 1e-4
 
 
 def rank(data: Data, layouts: Sequence[Layout]) -> list[Reading]:
-    """Readings of the weights as an optimum, the best first."""
-    plainest, *others = sorted(_terms(data, layouts), key=_cost)
+    """Readings of the weights, as an optimum or as an unfinished descent, the best first."""
+    plainest, *others = terms = sorted(_terms(data, layouts), key=_cost)
     found, many = _readings(data, *plainest), layouts[0].theta.size > MANY_WEIGHTS
 
     def enough() -> bool:
         best = min(found, key=_score)
         return is_tight(best) or (many and best.within_tolerance and best.misfit < AT_REST)
 
-    if not enough():
-        sample = data.sample(max(SCREENED_SCORES // layouts[0].theta.shape[1], 2000))
-        looks = [screening.of_term(sample, o, layout.theta) for layout, o in (plainest, *others)]
-        order = sorted(range(len(others)), key=lambda at: looks[at + 1] + _cost(others[at]) / 8)
-        for at in order[: 2 if many else SHORTLIST]:
-            if many and looks[at + 1] > min(looks) + 0.5:
-                continue
+    if enough():
+        return sorted(found, key=_score)
+    sample = data.sample(max(SCREENED_SCORES // layouts[0].theta.shape[1], 2000))
+    looks = [screening.of_term(sample, o, layout.theta) for layout, o in terms]
+    least = min(look.left for look in looks)
+    order = sorted(range(len(others)), key=lambda at: looks[at + 1].left + _cost(others[at]) / 8)
+    for at in order[: 2 if many else SHORTLIST]:
+        if not many or looks[at + 1].left < least + 0.5:
             found += _readings(data, *others[at])
             if enough():
-                break
-        else:
-            found += _with_fitted_class_weights(min(found, key=_score), found[0])
+                return sorted(found, key=_score)
+    found += _with_fitted_class_weights(min(found, key=_score), found[0])
+    found.sort(key=_score)
+    if _may_be_a_descent(found[0]):
+        found += _descents(found, _best_predictors(terms, looks))
     return sorted(found, key=_score)
 
 
-def with_descents(ranked: list[Reading]) -> list[Reading]:
-    """Add the readings of the weights as an unfinished descent, where one could be the best."""
-    best = ranked[0]
+def _is_small(point: Point) -> bool:
+    return point.theta.size * point.data.n_rows < SMALL and point.theta.size <= MANY_WEIGHTS
+
+
+def _may_be_a_descent(best: Reading) -> bool:
     # A descent that is nearly done looks like a penalty on every weight, the intercept too.
     lookalike = best.objective.penalised and best.objective.intercept != "free"
-    small = best.point.theta.size * best.point.data.n_rows < SMALL
-    if is_tight(best) or (best.at_rest and best.within_tolerance and not (lookalike and small)):
-        return ranked
-    points = list({id(reading.point): reading.point for reading in ranked}.values())
-    plainest = min(points, key=lambda point: _cost((point.layout, point.objective)))
-    found = list(ranked)
-    tries = 3 if small else 1
-    also = [plainest] * (best.point.theta.size <= MANY_WEIGHTS)
-    for point in {id(point): point for point in [*points[:tries], *also]}.values():
-        intercept = "free" if point.has_intercept else "none"
-        own = list(descents(point, replace(point.objective, intercept=intercept)))
+    done = best.at_rest and best.within_tolerance
+    return not is_tight(best) and (not done or (lookalike and _is_small(best.point)))
+
+
+def _best_predictors(terms: Sequence[Term], looks: Sequence[screening.Look]) -> list[Term]:
+    """Far from its optimum, a descent's gradient says little, but its errors are already small."""
+    found = []
+    for loss in ("logistic", "squared"):
+        errors = [
+            (look.spread * (1 + _cost(term) / 300), at)
+            for at, (term, look) in enumerate(zip(terms, looks, strict=True))
+            if term[1].loss == loss and term[1].class_weight is None and look.spread >= 0
+        ]
+        found += [terms[min(errors)[1]]] if errors else []
+    return found
+
+
+def _descents(ranked: list[Reading], predictors: list[Term]) -> list[Reading]:
+    best, data = ranked[0], ranked[0].point.data
+    points = {(id(r.point.layout), r.point.objective): r.point for r in reversed(ranked)}
+    leaders = [(r.point.layout, r.point.objective) for r in ranked]
+    leaders = list({(id(layout), o): (layout, o) for layout, o in leaders}.values())
+    small, many = _is_small(best.point), best.point.theta.size > MANY_WEIGHTS
+    tried = [leaders[0], *predictors, min(leaders, key=_cost), *leaders[1:3]]
+    if many:
+        tried = tried[:1] if best.misfit < 3 else predictors[:1]
+    found: list[Reading] = []
+    unique = {(id(layout), o): (layout, o) for layout, o in tried[: None if small else 4]}
+    for key, term in unique.items():
+        point = points.get(key) or Point.at(data, *term)
+        objective = replace(point.objective, intercept="free" if point.has_intercept else "none")
+        own = list(descents(point, objective))
         if point.has_intercept and own and own[-1].objective.penalised:
             own += descents(point, replace(own[-1].objective, intercept="penalized"))
-        if point is plainest and small:
-            own += descents(point, replace(point.objective, intercept=intercept), start=1)
+        if small and _cost(term) <= 1:
+            own += descents(point, objective, start=1)
         found += own
         if any(r.misfit < min(0.01, best.misfit / 10) and r.evidence > 20 for r in own):
             break
-    return sorted(found, key=_score)
+    return found
 
 
 def is_tight(reading: Reading) -> bool:
@@ -84,11 +113,11 @@ def _score(reading: Reading) -> float:
     return reading.score
 
 
-def _cost(term: tuple[Layout, Objective]) -> float:
+def _cost(term: Term) -> float:
     return term[0].cost + candidates.cost(term[1])
 
 
-def _terms(data: Data, layouts: Sequence[Layout]) -> Iterator[tuple[Layout, Objective]]:
+def _terms(data: Data, layouts: Sequence[Layout]) -> Iterator[Term]:
     for layout in layouts:
         for term in data.data_terms(layout.theta.shape[1]):
             if layout.softmax and term.multiclass != "multinomial":

@@ -17,7 +17,7 @@ from .point import Point
 TOLERANCE = 1e-4
 # What may be left of the gradient, in its standard errors: at rest, nearly, as by a fit to three
 # quarters of the rows, and at the most.
-AT_REST, NEAR, OTHER_ROWS, FAR = 0.03, 0.25, 0.6, 10
+AT_REST, NEAR, OTHER_ROWS, FAR = 0.02, 0.25, 0.6, 10
 # A solver's errors are far from independent, so many equations count as no more than this.
 MOST_EVIDENCE = 4
 # The cost of a penalty whose range includes none at all.
@@ -29,6 +29,8 @@ class Way:
     time: float
     """Step size × steps."""
     start: str
+    spread: float
+    """The size of the random part of the start."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +84,15 @@ class Reading:
     def evidence(self) -> float:
         """The log of the odds against weights of this size fitting so well by luck."""
         free = self.point.trained(self.objective.intercept)
-        ratio = self.point.misfit_of_chance(free, self.descent is not None) / self.misfit
+        ratio = (
+            self.point.misfit_of_chance(free, self.descent and self.descent.spread) / self.misfit
+        )
         return min(self.dof, 4 * MOST_EVIDENCE) * math.log(max(ratio, 1e-300)) - self.cost
 
     @property
     def within_tolerance(self) -> bool:
-        logistic = self.objective.loss == "logistic"
-        return logistic and self.descent is None and self.largest <= 1.5 * TOLERANCE
+        steep = self.objective.loss == "logistic" or self.misfit < 2 * AT_REST
+        return steep and self.descent is None and self.largest <= 1.5 * TOLERANCE
 
 
 def readings(point: Point) -> Iterator[Reading]:
@@ -200,7 +204,7 @@ class _Equations:
         rough = 0.0
         if (used := np.abs(theta) > 10 * point.error[:-1]).any():
             rough = max(float(np.median(-point.slope[:-1][used] / theta[used])), 0)
-        return point.noises(active, rough)
+        return point.noises(active, (rough, rough * (self.objective.intercept == "penalized")))
 
     def _regress(
         self, active: np.ndarray, columns: list[Theta], slope: Theta | None = None

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core import losses
 from ...core.arrays import Indices, Matrix
 from ...core.explain.objective import Objective
 from ...core.serial import plain
@@ -116,6 +117,10 @@ def fit(case: Case) -> Fitted:
     labels = 1 - y if o.flipped else y
     fitted = LIBRARIES[case.library]((X - offset) / scale, labels, o, case.solver, case.tight)
     coef, intercept = fitted.coef, fitted.intercept
+    if not o.penalised and case.library == "sklearn":
+        scores = (X - offset) / scale @ coef.T + intercept
+        if (losses.predictions(scores) == labels).all():  # separable: there is no optimum to reach
+            fitted = replace(fitted, ending="stopped")
     if o.scaling == "penalty":
         coef = (coef.T if case.library == "keras" else coef) / scale
         intercept = intercept - coef @ offset
