@@ -175,8 +175,29 @@ def gallery(document: Document, words: Sequence[str] = ()) -> Any:
     with debug_mode(False):
         charts = [built(block).properties(title=block.title, width=WIDTH) for block in wanted]
         apart: dict[str, Any] = dict.fromkeys(STYLING_CHANNELS, "independent")
-        whole = alt.concat(*charts, columns=2, spacing=36).resolve_scale(**apart)
-        return whole.configure(**CONFIG)
+        return _side_by_side(charts).resolve_scale(**apart).configure(**CONFIG)
+
+
+def _side_by_side(charts: Sequence[Any]) -> Any:
+    """Altair spreads a layer's selection over its sibling layers, which Vega refuses: undo that."""
+    homes = {
+        selection.name: (place, depth)
+        for place, chart in enumerate(charts)
+        if isinstance(chart, alt.LayerChart)
+        for selection in _selections(chart)
+        for depth, layer in enumerate(chart.layer)
+        if layer.name in selection.views
+    }
+    whole = alt.concat(*charts, columns=2, spacing=36)
+    for selection in _selections(whole):
+        if selection.name in homes:
+            place, depth = homes[selection.name]
+            selection.views = [whole.concat[place].layer[depth].name]
+    return whole
+
+
+def _selections(chart: Any) -> Any:
+    return [] if chart.params is alt.Undefined else chart.params
 
 
 def as_image(chart: Any, kind: str = "png", width: int = 560) -> bytes:

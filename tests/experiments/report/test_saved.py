@@ -21,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 import logitlab
 from logitlab import InputError
 from logitlab.core.serial import FORMAT, dumps
+from logitlab.experiments.report.charts import as_image
 from logitlab.experiments.report.document import Chart
 from logitlab.experiments.report.saved import from_record
 from logitlab.experiments.report.sheets import as_csv_files
@@ -200,7 +201,10 @@ def test_a_notebook_gets_the_table_and_the_pages_charts(runs):
     assert fragment.count("<table>") == 1
     assert "<script" not in fragment
     titles = [block.title for block in result.document().blocks("page") if type(block) is Chart]
-    assert [chart["title"] for chart in result.plot().to_dict()["concat"]] == titles
+    whole = result.plot()
+    assert [chart["title"] for chart in whole.to_dict()["concat"]] == titles
+    drawn = as_image(whole, "svg").decode()
+    assert all(f">{title}<" in drawn for title in titles)
     assert sum("against the rest" in title for title in titles) == 3
     with pytest.raises(InputError, match=r"There are: .*ROC"):
         result.plot("pie")
