@@ -16,8 +16,9 @@ def scores(X: Features, theta: Theta) -> Matrix:
 
 def targets(y: Indices, n_outputs: int) -> Matrix:
     """Labels as the probabilities that a perfect model would give."""
-    columns = np.arange(n_outputs) if n_outputs > 1 else np.ones(1, dtype=np.intp)
-    return np.asarray(columns[:, None] == y, dtype=np.float64).T
+    if n_outputs == 1:
+        return y.astype(np.float64)[:, None]
+    return np.asarray(np.arange(n_outputs)[:, None] == y, dtype=np.float64).T
 
 
 def sigmoid(z: Matrix) -> Matrix:

@@ -14,7 +14,8 @@ def penalty(problem: Problem, theta: Theta) -> float:
     W = theta[:-1]
     if not problem.penalised:
         return 0.0
-    return float(problem.l2 / 2 * np.vdot(W, W) + problem.l1 * np.abs(W).sum())
+    ridge = problem.l2 / 2 * float(np.vdot(W, W))
+    return ridge + problem.l1 * float(np.abs(W).sum()) if problem.l1 else ridge
 
 
 def objective(problem: Problem, theta: Theta) -> float:
@@ -33,12 +34,15 @@ def gradient(problem: Problem, theta: Theta) -> Theta:
 
 def stationarity(problem: Problem, theta: Theta) -> Theta:
     """The shortest subgradient of the whole objective. It is zero at the optimum alone."""
-    slope = gradient(problem, theta)
-    if problem.l1:
-        W, smooth = theta[:-1], slope[:-1]
-        at_zero = smooth - np.clip(smooth, -problem.l1, problem.l1)
-        slope[:-1] = np.where(W == 0, at_zero, smooth + problem.l1 * np.sign(W))
-    return slope
+    return shortest_subgradient(problem, theta, gradient(problem, theta))
+
+
+def shortest_subgradient(problem: Problem, theta: Theta, smooth_gradient: Theta) -> Theta:
+    if not problem.l1:
+        return smooth_gradient
+    W, smooth = theta[:-1], smooth_gradient[:-1]
+    pull = np.where(W == 0, -np.clip(smooth, -problem.l1, problem.l1), problem.l1 * np.sign(W))
+    return np.vstack([smooth + pull, smooth_gradient[-1]])
 
 
 def loss_hessian(problem: Problem, theta: Theta) -> Matrix:

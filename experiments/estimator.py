@@ -18,11 +18,8 @@ from ..core.errors import InputError
 from ..core.options import ObjectiveOptions, Options, RunOptions, SplitOptions, TrainingOptions
 from ..core.posing import Posed, pose
 from ..core.rows import Rows, Sparse
-from ..core.solver import solve
+from ..core.solver import DEFAULT_GAP, solve
 from ..core.truth import centred
-
-# On more cells than this, the reference stops at a certified relative gap of LARGE_GAP.
-LARGE_CELLS, LARGE_GAP = 1e6, 1e-8
 
 
 class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,7 +74,7 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         spec, objective = find(self.backend), self._options(ObjectiveOptions)
         # The reference notices values that are not finite for free, in its first pass.
-        scan = spec is not REFERENCE or objective.standardize
+        scan = spec is not REFERENCE or objective.standardize or sample_weight is not None
         try:
             X, self.classes_, labels = self._checked(X, y, scan)
             weights = _row_weights(sample_weight, len(labels))
@@ -126,7 +123,9 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = X.shape[1]
             vars(self).pop("feature_names_in_", None)
             return X, *counted
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite=scan)
+        X, y = validate_data(
+            self, X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite=scan
+        )
         if counted := _counted_labels(y, len(y)):
             return X, *counted
         check_classification_targets(y)
@@ -167,8 +166,7 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def _solve(posed: Posed) -> tuple[Theta, int, str]:
     problem = posed.problem
-    large = problem.n_rows * problem.n_features > LARGE_CELLS
-    solution = solve(problem, gap=LARGE_GAP if large else None)
+    solution = solve(problem, gap=DEFAULT_GAP)
     trouble = ""
     if not solution.certified:
         trouble = "The optimum could not be certified."

@@ -11,13 +11,13 @@ from ..errors import InputError
 from ..objective import objective
 from ..problem import Problem
 from . import dual
-from .minimise import meets, minimise
+from .minimise import FINEST_GAP, meets, minimise, pinned_down
 from .points import EPS
-from .setting import prepare
+from .setting import check_features, prepare
 from .solution import Path, Solution, side_by_side
 from .threads import threaded
 
-__all__ = ["Solution", "gap_bound", "solve"]
+__all__ = ["DEFAULT_GAP", "Solution", "gap_bound", "solve"]
 
 DEFAULT_GAP = 1e-8
 """The relative gap that counts as certified when none is asked for."""
@@ -53,15 +53,22 @@ def _solve(problem: Problem, gap: float | None, start: Theta | None) -> Solution
     path = Path(problem.zeros() if start is None else start)
     setting = prepare(problem)
     if start is None and dual.suits(problem) and dual.suits(setting.problem):
-        start = dual.dual_start(problem, gap or 1e-22)
+        start = dual.dual_start(problem, gap or FINEST_GAP)
     start = None if start is None else setting.inward(start)
     last, bound = minimise(setting, start, gap, lambda theta: path.add(setting.outward(theta)))
-    theta, value, gap = path.weights[-1], last.point.value, gap or DEFAULT_GAP
-    if problem.l1 and not meets(gap, value, bound):
-        # An L1 term too weak to show in the gradient is bounded by the problem without it.
-        C = problem.C / (1 - problem.l1_ratio) if problem.l2 else math.inf
-        relaxed = _solve(replace(problem, C=C, l1_ratio=0.0), None, theta)
-        bound = min(bound, _gap_to(value, relaxed))
+    theta, value, lost = path.weights[-1], last.point.value, setting.rounding(last.point)
+    if math.isinf(bound):
+        check_features(problem)  # the sample of rows may have missed a value that overflows
+    if problem.l1 and not meets(gap or DEFAULT_GAP, value, bound):
+        bound = min(bound, _gap_to(value, _solve(_smoothed(problem, value), None, theta)))
+    bound += lost
+    certified = meets(gap or DEFAULT_GAP, value, bound) and bool(gap or pinned_down(setting, last))
     method = f"{last.model.name}, duality gap"
-    certified = meets(gap, value, bound)
     return Solution(theta, value, bound, certified, (*path.weights,), (*path.seconds,), method)
+
+
+def _smoothed(problem: Problem, value: float) -> Problem:
+    """With an L2 term that is less than the L1 term wherever the objective is below `value`.
+    Its optimum bounds that of an L1 term too weak to show in the gradient."""
+    l2 = problem.l2 + 2 * problem.l1**2 / value + 1e-200
+    return replace(problem, C=1 / (l2 * problem.total_weight), l1_ratio=0.0)

@@ -19,10 +19,10 @@ from .. import losses
 from ..arrays import Matrix, Theta, Vector
 from ..objective import pull_back
 from ..problem import Link, Problem
-from ..rows import Features, Rows, Sparse
+from ..rows import Rows
 from .cholesky import Cholesky
 from .hessian import Hessian
-from .points import EPS, Point
+from .points import EPS, Point, gradient_rounding
 from .sampling import Sample
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -60,7 +60,7 @@ def duality_gap(
     slope = point.gradient + sum(pulls) / problem.total_weight
     slope[:-1] -= problem.l2 * theta[:-1]
     if careful:
-        noise = 8 * EPS * problem.rows.sum(_magnitudes, problem.link, theta) / problem.total_weight
+        noise = gradient_rounding(problem, theta)
     else:  # a residual's square is at most its row's loss
         noise = np.full(theta.shape, 8 * EPS * math.sqrt(point.loss)) * sizes[:, None]
 
@@ -76,7 +76,7 @@ def duality_gap(
     slack = math.sqrt(max(error @ factor.solve(error), 0)) + noise[solved] @ leverage
     # No row is above sqrt(n) times the typical one, so that this distance keeps q feasible.
     reach = math.sqrt(problem.n_rows) * np.linalg.norm(sizes[solved.nonzero()[0]] * leverage)
-    if factor.damped or not slack * reach <= MARGIN:
+    if factor.damped or not slack * reach * stretch <= MARGIN:
         return math.inf
 
     slope = np.where(solved, wanted, slope)
@@ -141,13 +141,3 @@ def _dual_terms(
     # (1 + t) log(1 + t) - t is at most t²/2 for t >= 0, and t²/2 (1 - t) for -1 <= t < 0.
     divergence = (change * shares).sum() * (1 + taken) / 2
     return divergence, pull_back(rows.X, change[:, -k:]), taken, stretch.max(initial=0)
-
-
-def _magnitudes(rows: Rows, link: Link, theta: Theta) -> Theta:
-    """The gradient's sum, with every term taken as positive."""
-    residuals = losses.residuals(link, losses.scores(rows.X, theta), rows.y)
-    return pull_back(_absolute(rows.X), rows.weighted(np.abs(residuals)))
-
-
-def _absolute(X: Features) -> Features:
-    return Sparse(abs(X.matrix), -np.abs(X.offset)) if isinstance(X, Sparse) else np.abs(X)

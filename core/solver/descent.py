@@ -1,4 +1,4 @@
-"""The iteration: steps from a model of the curvature, corrected by L-BFGS while the model is kept."""
+"""The iteration: a step from a model of the curvature, a line search, and perhaps a new model."""
 
 import math
 from collections import deque
@@ -12,6 +12,7 @@ from ..problem import Problem
 from .diagonal import Diagonal
 from .models import Ladder, Model
 from .points import Point, line_search, predicted_fall
+from .steps import Lesson, next_step
 
 MEMORY = 12
 MAX_STEPS = 5000
@@ -33,17 +34,17 @@ def descend(
 
     The caller stops it sooner, at a relative gap near `goal`: that says what a model is worth.
     """
-    memory: deque[tuple[Theta, Theta, float]] = deque(maxlen=0 if problem.l1 else MEMORY)
+    memory: deque[Lesson] = deque(maxlen=MEMORY)
     last_fall = least_fall = math.inf
     idle = 0
     for _ in range(MAX_STEPS):
         if ladder.renew_if_stale(point) and ladder.model.true_to_scale:
             memory.clear()
-        step = _step(point, ladder.model, memory)
+        step = next_step(problem, point, ladder.model, memory)
         fall = predicted_fall(problem, point, step)
         if ladder.renew_if_slow(point, _steps_left(fall, last_fall, goal * point.value)):
             memory.clear()
-            step = ladder.model.step(point)
+            step = next_step(problem, point, ladder.model, memory)
             fall = predicted_fall(problem, point, step)
         yield Iterate(point, ladder.model, step, fall)
 
@@ -84,20 +85,3 @@ def _steps_left(fall: float, last_fall: float, wanted: float) -> float:
     if not 0 < wanted < fall or math.isinf(last_fall):
         return 0
     return math.log(fall / wanted) / math.log(last_fall / fall) if last_fall > fall else math.inf
-
-
-def _step(point: Point, model: Model, memory: deque[tuple[Theta, Theta, float]]) -> Theta:
-    """L-BFGS's two loops, around the model's own step."""
-    if not memory:
-        return model.step(point)
-    slope, shares = -point.gradient, []
-    for move, turn, curvature in reversed(memory):
-        shares.append(np.vdot(move, slope) / curvature)
-        slope -= shares[-1] * turn
-    step = model.solve(slope)
-    if not model.true_to_scale:
-        _, turn, curvature = memory[-1]
-        step *= curvature / np.vdot(turn, model.solve(turn))
-    for move, turn, curvature in memory:
-        step += (shares.pop() - np.vdot(turn, step) / curvature) * move
-    return step

@@ -37,7 +37,9 @@ class Diagonal:
         sums, squares = problem.rows.sum(_column_sums), sizes[:-1, None] ** 2 * problem.total_weight
         shares = problem.class_totals / problem.total_weight
         parts = (shares * (1 - shares) / (1 - shares @ shares))[-problem.n_outputs :]
-        return lambda point: cls.of(sample, sums * (point.loss * parts), squares * (point.loss * parts))
+        return lambda point: cls.of(
+            sample, sums * (point.loss * parts), squares * (point.loss * parts)
+        )
 
     @classmethod
     def of(cls, sample: Sample, sums: Theta, squares: Matrix) -> "Diagonal":
@@ -57,9 +59,6 @@ class Diagonal:
         step *= self.inverse
         step[-1] -= np.einsum("jk,jk->k", self.means, step[:-1])
         return centred(self.sample.problem, step)
-
-    def step(self, point: Point) -> Theta:
-        return self.solve(-point.gradient)
 
 
 def column_sizes(problem: Problem) -> Vector:

@@ -9,10 +9,10 @@ from ..objective import gram
 from ..problem import Problem
 from ..rows import Rows, Sparse
 from .cholesky import Cholesky
-from .points import EPS
+from .points import EPS, Point, evaluate, gradient_rounding
 from .threads import Threaded
 
-# A column counts as a combination of others if it is one to this share of its spread.
+# With no penalty, a column counts as a combination of others if it is one to this share of its spread.
 DEPENDENT = 1e-11
 PROBE_ROWS = 33
 
@@ -25,6 +25,8 @@ class Frame:
     basis: Matrix | None = None
     inverse: Matrix | None = None
     """From weights on x to weights on the basis that give the same scores."""
+    source: Problem | None = None
+    """The problem on x, where there is a basis."""
 
     def inward(self, theta: Theta) -> Theta:
         W = theta[:-1] if self.inverse is None else self.inverse @ theta[:-1]
@@ -32,7 +34,28 @@ class Frame:
 
     def outward(self, theta: Theta) -> Theta:
         W = theta[:-1] if self.basis is None else self.basis @ theta[:-1]
-        return np.vstack([W, theta[-1] - self.centre @ W])
+        intercepts = theta[-1] - self.centre.astype(np.longdouble) @ W
+        return np.vstack([W, intercepts.astype(np.float64)])
+
+    def rounding(self, point: Point) -> float:
+        """How far rounding on the way in and out may move the objective at `point`."""
+        theta, centre = self.outward(point.theta), self.centre.astype(np.longdouble)
+        shifts = np.abs(theta[-1] + centre @ theta[:-1] - point.theta[-1])
+        shifts += 4 * np.finfo(np.longdouble).eps * (np.abs(centre) @ np.abs(theta[:-1]))
+        # A row's curvature is at most its loss, and grows no faster than the exponential.
+        reach = float(shifts.max()) * min(len(shifts), 2)
+        curvature = min(point.loss * np.exp(reach), 0.25)
+        moved = float(np.abs(point.gradient[-1]) @ shifts + curvature * reach**2 / 2)
+        if self.basis is None or self.source is None:
+            return moved
+        if self.source.l2:  # what the directions that were left out could still gain
+            slope = evaluate(self.source, theta).gradient
+            left_out = slope[:-1] - np.outer(self.centre, slope[-1])
+            left_out -= self.basis @ (self.basis.T @ left_out)
+            moved += float(np.vdot(left_out, left_out)) / (2 * self.source.l2)
+        doubt = np.abs(self.basis) @ np.abs(point.theta[:-1])
+        doubt = np.vstack([doubt, np.abs(self.centre) @ doubt])
+        return moved + float(np.vdot(gradient_rounding(self.source, theta), doubt))
 
 
 def centred(problem: Problem) -> Frame | None:
@@ -94,7 +117,9 @@ def row_space(problem: Problem, offsets: Vector) -> Frame:
     if problem.intercept:
         centre, R = R[0, 1:] / R[0, 0], R[1:, 1:]
     spread = np.linalg.norm(R, axis=0)
-    noise = DEPENDENT * spread + 8 * EPS * (np.abs(centre) + np.abs(offsets)) + 1e-300
+    noise = 8 * EPS * (np.abs(centre) + 4 * spread) + 1e-300
+    if not problem.penalised:  # a penalty gives a definite weight even to a column of rounding
+        noise += DEPENDENT * spread + 8 * EPS * np.abs(offsets)
     pivoted, order = qr(R / noise, mode="r", pivoting=True)
     rank = int((np.abs(pivoted.diagonal()) > 1).sum())
     # Each dependent column in terms of the others. Traces of rounding are cleared, since in the
@@ -111,7 +136,7 @@ def row_space(problem: Problem, offsets: Vector) -> Frame:
         basis = basis[:, order] @ np.linalg.qr(mixed[:rank].T)[0]
     basis, inverse = basis / unit[:, None], basis.T * unit
     rows = problem.rows.map(_rotated, centre, basis)
-    return Frame(replace(problem, rows=rows), centre, basis, inverse)
+    return Frame(replace(problem, rows=rows), centre, basis, inverse, problem)
 
 
 def _orthonormal(span: Matrix) -> Matrix:

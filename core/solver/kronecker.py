@@ -13,13 +13,17 @@ from ..arrays import Matrix, Theta
 from ..objective import gram, hessian_sum
 from ..rows import Rows
 from .cholesky import Cholesky
-from .points import Point
-from .sampling import Sample
+from .sampling import Sample, draw
 
 
 def leading_directions(width: int, k: int) -> int:
     """How many get the true Hessian."""
     return min(width, k, max(400 // k, 1))
+
+
+def rows_wanted(width: int) -> int:
+    """More would mend less than the model's own error."""
+    return max(60 * width, 4000)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Kronecker:
     @classmethod
     def at(cls, sample: Sample, theta: Theta) -> "Kronecker":
         problem, (width, k) = sample.problem, theta.shape
+        if (share := rows_wanted(width) / problem.n_rows) < 0.5 and not problem.sparse:
+            problem = draw(problem, share).problem
         moments, between = problem.rows.sum(_factors, theta)
         moments /= max(moments[-1, -1], 1e-300)
         contrasts = np.linalg.qr(np.eye(k)[:, 1:] - 1 / k)[0]
@@ -69,9 +75,6 @@ class Kronecker:
         moves = self.leading @ self.leading_hessian.solve(along.ravel()).reshape(along.shape)
         moves += self.others @ (self.others.T @ slopes / self.curvatures)
         return np.asarray(moves @ self.classes.T)
-
-    def step(self, point: Point) -> Theta:
-        return self.solve(-point.gradient)
 
 
 def _factors(rows: Rows, theta: Theta) -> tuple[Matrix, Matrix]:

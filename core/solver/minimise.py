@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from ..arrays import Theta, Vector
+from ..objective import shortest_subgradient
 from ..problem import Problem
 from ..rows import Rows, in_one_piece
 from .certificate import duality_gap, plain_gap
@@ -17,6 +19,9 @@ from .points import Point, evaluate
 from .sampling import Sample, draw, sample_for
 from .setting import Setting, refuse_features
 from .shifts import centred
+
+FINEST_GAP = 1e-22
+"""Where a run with no gap of its own ends: the weights then have about 11 digits."""
 
 
 def minimise(
@@ -30,7 +35,7 @@ def minimise(
     separated = 0.0 if problem.penalised else _separating_loss(problem)
     next_try = math.inf
     ladder = ladder_for(problem, setting.sample, sizes, point)
-    for iterate in descend(problem, point, ladder, sizes, gap or 1e-22):
+    for iterate in descend(problem, point, ladder, sizes, gap or FINEST_GAP):
         point = iterate.point
         record(point.theta)
         if point.loss < separated:
@@ -38,15 +43,42 @@ def minimise(
         if _settled(iterate, sizes) or (not problem.penalised and _running_away(iterate, sizes)):
             break
         if gap and (hope := _expected_bound(problem, iterate)) <= min(gap * point.value, next_try):
+            if iterate.model.true_to_scale and not _near(iterate, sizes, math.sqrt(gap) / 2):
+                continue
             bound = _bound(setting, iterate)
             if meets(gap, point.value, bound):
+                # One more step is worth two digits, and needs no pass if it cannot break the bound.
+                if meets(gap, point.value, wider := bound + _most_lost(setting, iterate.step)):
+                    record(point.theta + iterate.step)
+                    return iterate, wider
                 return iterate, bound
             next_try = hope * min(gap * point.value / bound, 1) / 2 or hope / 10
     return iterate, _best_bound(setting, iterate, gap or 1e-12)
 
 
+def _most_lost(setting: Setting, step: Theta) -> float:
+    """By a step downhill, were the curvature as large as it can be. That takes all rows' sizes."""
+    if setting.sample.share < 1:
+        return math.inf
+    scores = setting.sizes @ np.abs(step)
+    return float(scores @ scores / 4 + setting.problem.l2 * np.vdot(step, step) / 2)
+
+
 def meets(gap: float, value: float, bound: float) -> bool:
     return bool(bound <= gap * (value - bound))
+
+
+def pinned_down(setting: Setting, last: Iterate) -> bool:
+    """False where the objective is too flat for float64 to fix the weights, however small the gap:
+    so it is when one class is separable and the penalty is next to nothing."""
+    if setting.problem.l1 or not last.model.true_to_scale:
+        return True
+    if _near(last, setting.sizes, 1e-5):
+        return True
+    # L-BFGS's last step may be made of rounding, so a fresh model decides.
+    fresh = type(last.model).at(last.model.sample, last.point.theta)
+    last = replace(last, step=fresh.solve(-last.point.gradient))
+    return _near(last, setting.sizes, 1e-5) or _moved(last.step, setting.sizes) < 1e-10
 
 
 def _first_point(setting: Setting, start: Theta | None) -> Point:
@@ -79,15 +111,19 @@ def _sample_optimum(setting: Setting) -> Theta:
 
 def _settled(iterate: Iterate, sizes: Vector) -> bool:
     """Whether a step would change neither the objective nor the first 11 digits of the weights."""
-    point = iterate.point
-    return iterate.fall <= 1e-22 * point.value and (
-        _moved(iterate.step[:-1], sizes[:-1]) <= 1e-11 * _moved(point.theta[:-1], sizes[:-1])
-    )
+    return iterate.fall <= FINEST_GAP * iterate.point.value and _near(iterate, sizes, 1e-11)
+
+
+def _near(iterate: Iterate, sizes: Vector, share: float) -> bool:
+    """Whether the step is within this share of the largest weight. A small gap alone allows a
+    large error along directions of little curvature."""
+    step, W = iterate.step[:-1], iterate.point.theta[:-1]
+    return _moved(step, sizes[:-1]) <= share * _moved(W, sizes[:-1])
 
 
 def _running_away(iterate: Iterate, sizes: Vector) -> bool:
     """Weights that keep moving for no gain are on their way to infinity."""
-    return iterate.fall < 1e-22 * iterate.point.value and _moved(iterate.step, sizes) > 1e-3
+    return iterate.fall < FINEST_GAP * iterate.point.value and _moved(iterate.step, sizes) > 1e-3
 
 
 def _moved(step: Theta, sizes: Vector) -> float:
@@ -99,8 +135,11 @@ def _expected_bound(problem: Problem, iterate: Iterate) -> float:
     """What the certificate would say, without the pass that it takes."""
     if isinstance(iterate.model, Hessian):
         return iterate.fall / 2 / iterate.model.sample.share
-    gradient = iterate.point.gradient[:-1]
-    return float(np.vdot(gradient, gradient)) / (2 * problem.l2) if problem.l2 else math.inf
+    point = iterate.point
+    slope = shortest_subgradient(problem, point.theta, point.gradient)[:-1]
+    if problem.l2:
+        return float(np.vdot(slope, slope)) / (2 * problem.l2)
+    return float(np.abs(slope).max()) / problem.l1 * point.loss if problem.l1 else math.inf
 
 
 def _bound(setting: Setting, iterate: Iterate) -> float:

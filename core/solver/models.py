@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..problem import Problem
 from ..rows import Sparse
 from .diagonal import Diagonal
 from .hessian import Hessian
-from .kronecker import Kronecker, leading_directions
+from .kronecker import Kronecker, leading_directions, rows_wanted
 from .points import Point
 from .sampling import Sample
 
@@ -77,17 +78,46 @@ class Ladder:
         return True
 
 
+class WorkingSets(Ladder):
+    """For an L1 penalty on many weights: the Hessian of the columns in use while it is cheap, and
+    otherwise the diagonal, until as many passes have gone by as the Hessian would cost."""
+
+    def __init__(self, problem: Problem, sizes: Vector, point: Point) -> None:
+        self.whole, self.sizes, self.budget = Sample.whole(problem), sizes, 30.0
+        super().__init__([Rung(self._best_affordable, 0)], point)
+
+    @cached_property
+    def diagonal(self) -> Callable[[Point], Diagonal]:
+        return Diagonal.even(self.whole, self.sizes)
+
+    def renew_after_failure(self, point: Point) -> bool:
+        if self.exact or math.isinf(self.budget):
+            return super().renew_after_failure(point)
+        self.budget = math.inf
+        return self._build(point)
+
+    def _best_affordable(self, point: Point) -> Model:
+        problem, waited = self.whole.problem, self.passes > 0 and not self.exact
+        columns = _working_set(problem, point, self.sizes)
+        self.budget = max(self.budget, self.passes * waited)
+        # It takes several Hessians to finish, and several factorings for each.
+        price = 8 * _price(Hessian, problem, 0.25, len(columns))
+        if price > self.budget or len(columns) * problem.n_outputs > MAX_HESSIAN:
+            return self.diagonal(point)
+        self.passes *= not waited
+        return Hessian.at(self.whole, point.theta, columns)
+
+
 def ladder_for(problem: Problem, sample: Sample, sizes: Vector, point: Point) -> Ladder:
     whole, weights = Sample.whole(problem), point.theta.size
     if problem.l1 and (weights > 1000 or problem.n_features > problem.n_rows):
-
-        def on_working_set(point: Point) -> Hessian:
-            return Hessian.at(whole, point.theta, _working_set(problem, point, sizes))
-
-        return Ladder([Rung(on_working_set, 0)], point)
+        return WorkingSets(problem, sizes, point)
 
     def rung(kind: type[Hessian | Kronecker], rows: Sample) -> Rung:
-        return Rung(lambda point: kind.at(rows, point.theta), _price(kind, problem, rows.share))
+        return Rung(
+            lambda point: kind.at(rows, point.theta),
+            _price(kind, problem, rows.share, problem.n_features),
+        )
 
     rungs = []
     if weights <= MAX_HESSIAN:
@@ -102,10 +132,10 @@ def ladder_for(problem: Problem, sample: Sample, sizes: Vector, point: Point) ->
     return Ladder(rungs, point)
 
 
-def _price(kind: type[Hessian | Kronecker], problem: Problem, share: float) -> float:
+def _price(kind: type[Hessian | Kronecker], problem: Problem, share: float, columns: int) -> float:
     """In passes. The times are rough nanoseconds on one core; only their ratio matters."""
     (n, d), k = problem.rows.shape, problem.n_outputs
-    size = (d + 1) * (k if kind is Hessian else 1)
+    size = (columns + 1) * (k if kind is Hessian else 1)
     if problem.in_memory and isinstance(problem.X, Sparse):
         filled, pairs = problem.X.matrix.nnz / n, k * (k + 1) / 2 if kind is Hessian else 1
         one_pass, forming = n * k * (2 * filled + 20), n * pairs * (8 * filled + 20) * filled
@@ -115,6 +145,7 @@ def _price(kind: type[Hessian | Kronecker], problem: Problem, share: float) -> f
     if kind is Kronecker:
         leading = leading_directions(d + 1, k) * k
         forming += n * (leading * (2 + leading / 30) + 40 * k)
+        share = share if problem.sparse else min(share, rows_wanted(d + 1) / n)
         factoring = 20 * factoring if k > 1 else math.inf
     return (share * forming + factoring) / (one_pass + 1e5)
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import losses
 from ..arrays import Theta, Vector
-from ..objective import loss_and_gradient_sums, penalty
-from ..problem import Problem
+from ..objective import loss_and_gradient_sums, penalty, pull_back
+from ..problem import Link, Problem
+from ..rows import Features, Rows, Sparse
 from .threads import Threaded
 
 EPS = float(np.finfo(np.float64).eps)
@@ -42,6 +44,21 @@ def evaluate(problem: Problem, theta: Theta) -> Point:
     if not problem.intercept:
         gradient[-1] = 0
     return Point(theta, loss, loss + penalty(problem, theta), gradient)
+
+
+def gradient_rounding(problem: Problem, theta: Theta) -> Theta:
+    """How far rounding may move each entry of the gradient. One pass."""
+    return 8 * EPS * problem.rows.sum(_magnitudes, problem.link, theta) / problem.total_weight
+
+
+def _magnitudes(rows: Rows, link: Link, theta: Theta) -> Theta:
+    """The gradient's sum, with every term taken as positive."""
+    residuals = losses.residuals(link, losses.scores(rows.X, theta), rows.y)
+    return pull_back(_absolute(rows.X), rows.weighted(np.abs(residuals)))
+
+
+def _absolute(X: Features) -> Features:
+    return Sparse(abs(X.matrix), -np.abs(X.offset)) if isinstance(X, Sparse) else np.abs(X)
 
 
 def predicted_fall(problem: Problem, point: Point, step: Theta) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Indices, Vector
 from ..problem import Problem
 from ..rows import Rows, class_totals
+from .frames import dense
 
 # Rows are taken in runs this long, so that no cache line is fetched for a single number.
 RUN = 16
@@ -62,7 +63,7 @@ def _stack(blocks: list[Rows]) -> Rows:
 
 
 def _drawn_rows(rows: Rows, rates: Vector) -> Rows:
-    return rows[_drawn(rows.y, rates)]
+    return dense(rows[_drawn(rows.y, rates)])
 
 
 def _drawn(y: Indices, rates: Vector) -> Indices:

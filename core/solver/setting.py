@@ -12,6 +12,7 @@ from . import frames
 from .diagonal import column_sizes
 from .frames import Frame
 from .models import MAX_HESSIAN
+from .points import Point
 from .sampling import Sample, sample_for
 
 
@@ -44,6 +45,14 @@ class Setting:
             theta = frame.outward(theta)
         return theta
 
+    def rounding(self, point: Point) -> float:
+        """What the objective may lose as float64 weights are taken `outward`."""
+        lost = 0.0
+        for frame in reversed(self.frames):
+            lost += frame.rounding(point)
+            point = replace(point, theta=frame.outward(point.theta))
+        return lost
+
 
 def prepare(problem: Problem) -> Setting:
     n, d = problem.rows.shape
@@ -75,9 +84,13 @@ def _needs_row_space(setting: Setting) -> bool:
         )
     if frames.independent(few, problem.l2):
         return False
+    check_features(problem)
+    return not frames.independent(problem, problem.l2)
+
+
+def check_features(problem: Problem) -> None:
     if not np.isfinite(column_sizes(problem)).all():
         refuse_features(problem)
-    return not frames.independent(problem, problem.l2)
 
 
 def refuse_features(problem: Problem) -> None:

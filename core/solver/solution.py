@@ -16,6 +16,7 @@ class Solution:
     theta: Theta
     """Sums to zero over the classes wherever that leaves the objective unchanged."""
     objective: float
+    """F(theta); after an early stop, to within `gap_bound`."""
     gap_bound: float
     """An upper bound on F(theta) - F*; inf where none can be given."""
     certified: bool

@@ -29,6 +29,9 @@ def awkward_data(seed):
         X[:, j] = COLUMNS[rng.choice(kinds)](X[:, j], rng)
     if d > 1 and rng.random() < 0.25:
         X[:, -1] = X[:, 0] * rng.choice([1, -2])
+        X[:, -1] += (
+            rng.choice([0, 0, 1e-4, 1e-7, 1e-9]) * np.abs(X[:, 0]).max() * rng.normal(size=n)
+        )
     return X, y
 
 
