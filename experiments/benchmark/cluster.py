@@ -18,6 +18,8 @@ from ..compare import compare
 from .measurement import Measurement
 
 WORKERS, WORKER_BYTES = 2, 530_000_000
+# Within our limit dask-ml's workers pause for good, so they get more.
+PEER_WORKER_BYTES = 1_000_000_000
 FILES, QUICK_FILES, FILE_ROWS, FEATURES = 200, 8, 20_000, 100
 GAP = 1e-8
 
@@ -27,8 +29,8 @@ def measure(*, quick: bool = False) -> Iterator[Measurement]:
     n_files = QUICK_FILES if quick else FILES
     with tempfile.TemporaryDirectory() as name:
         _write(folder := Path(name, "rows"), n_files)
-        (ours, scales), seconds, peak = _apart(_with_logitlab, folder)
-        theirs, their_seconds, _ = _apart(_with_dask_ml, folder)
+        (ours, scales), seconds, peak = _apart(_with_logitlab, folder, WORKER_BYTES)
+        theirs, their_seconds, _ = _apart(_with_dask_ml, folder, PEER_WORKER_BYTES)
         best, other = _objectives(folder, np.column_stack([ours, theirs]), scales)
     if abs(gap := other / best - 1) > GAP:
         raise RuntimeError(f"The two fits are not equally accurate: they differ by {gap:.1e}.")
@@ -41,7 +43,8 @@ def measure(*, quick: bool = False) -> Iterator[Measurement]:
         baseline_seconds=their_seconds,
         target=2.0,
         detail=f"{size / 1e9:.1f} GB, {size / (WORKERS * WORKER_BYTES):.1f}× the workers' memory; "
-        f"the client and scheduler peaked at {peak / 1e9:.2f} GB; dask-ml's gap is {gap:.0e}",
+        f"the client and scheduler peaked at {peak / 1e9:.2f} GB; dask-ml had "
+        f"{PEER_WORKER_BYTES / WORKER_BYTES:.1f}× our memory and ended at a gap of {gap:.0e}",
     )
 
 
@@ -71,22 +74,22 @@ def _with_dask_ml(client: Any, folder: Path) -> Vector:
 
     n_files = len(list(folder.iterdir()))
     # Its tolerance is on the summed gradient. This one stops it as soon as it is within GAP.
-    model = LogisticRegression(solver="lbfgs", tol=5e-6 * n_files * FILE_ROWS)
+    model = LogisticRegression(solver="lbfgs", tol=1e-5 * n_files * FILE_ROWS)
     with dask.config.set(scheduler=client), warnings.catch_warnings(action="ignore"):
         cells = dd.read_parquet(folder).to_dask_array(lengths=[FILE_ROWS] * n_files)
         model.fit(cells[:, :-1], cells[:, -1])
     return np.append(model.coef_, model.intercept_)
 
 
-def _apart(job: Callable[[Any, Path], Any], folder: Path) -> tuple[Any, float, int]:
+def _apart(job: Callable[[Any, Path], Any], folder: Path, limit: int) -> tuple[Any, float, int]:
     from loky import ProcessPoolExecutor
 
     with ProcessPoolExecutor(1) as process:
-        answer: tuple[Any, float, int] = process.submit(_timed, job, folder).result()
+        answer: tuple[Any, float, int] = process.submit(_timed, job, folder, limit).result()
     return answer
 
 
-def _timed(job: Callable[[Any, Path], Any], folder: Path) -> tuple[Any, float, int]:
+def _timed(job: Callable[[Any, Path], Any], folder: Path, limit: int) -> tuple[Any, float, int]:
     """The job's answer, its seconds, and the most memory that this process held."""
     import psutil
 
@@ -102,7 +105,7 @@ def _timed(job: Callable[[Any, Path], Any], folder: Path) -> tuple[Any, float, i
     with local_client(
         n_workers=WORKERS,
         threads_per_worker=1,
-        memory_limit=WORKER_BYTES,
+        memory_limit=limit,
         local_directory=folder.parent / "scratch",
     ) as client:
         began = time.perf_counter()

@@ -62,7 +62,7 @@ def local_client(**sizes: Any) -> Iterator["Client"]:
             dashboard_address=None,
             # Without a dashboard the scheduler still serves HTTP, by default on every interface.
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.ERROR,
+            silence_logs=logging.CRITICAL,  # a task's own errors reach us as exceptions
             **sizes,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -30,7 +32,7 @@ def write(tmp_path):
     def write(frames, name="rows", cuts=(0.1, 0.1, 0.35, 0.7)):
         if not isinstance(frames, list):
             ends = (np.array([0, *cuts, 1]) * len(frames)).astype(int)
-            frames = [frames[start:stop] for start, stop in zip(ends, ends[1:], strict=False)]
+            frames = [frames[start:stop] for start, stop in pairwise(ends)]
         (folder := tmp_path / name).mkdir()
         for number, frame in enumerate(frames, 8):  # part.10 must come after part.9
             frame.write_parquet(folder / f"part.{number}.parquet")
