@@ -134,7 +134,7 @@ def _tensorflow(X: Matrix, y: Indices, recipe: Recipe) -> Theta:
 def _tensorflow_step() -> tuple[Callable[..., None], list[Any]]:
     import tensorflow as tf
 
-    variables = [tf.Variable(np.zeros(shape)) for shape in [(4, 3), 3] * 2]
+    variables = [tf.Variable(np.zeros(shape)) for shape in [(4, 3), (3,)] * 2]
     W, b, *velocities = variables
 
     def step(X: Any, y: Any, lr: Any, momentum: Any) -> None:

@@ -46,8 +46,8 @@ def cluster_versions(client: Client, specs: Sequence[Spec]) -> Versions:
     """What a worker has installed. Refuses another version of logitlab."""
     named = [spec for spec in specs if spec.reusable]
     with _cluster_failures():
-        theirs: Versions
-        (theirs,) = _results(client, [client.submit(installed_versions, named, pure=False)])
+        task = client.submit(installed_versions, named, pure=False)
+        theirs: Versions = next(_results(client, [task]))
     if theirs["logitlab"] != (ours := version("logitlab")):
         raise InputError(
             f"The cluster has logitlab {theirs['logitlab']}, and this machine has {ours}. "

@@ -64,7 +64,7 @@ class CvSplitOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class CvObjectiveOptions(ObjectiveOptions):
-    C: TextOrObject = "1"  # type: ignore[assignment]
+    C: TextOrObject = "1"
     """Inverse strength of the penalty; inf for none. A list, as 0.1,1,10, gives a curve."""
 
     def validate(self) -> None:

@@ -16,6 +16,7 @@ from ...core.curves import curve_of
 from ...core.data.dataset import Dataset
 from ...core.fit import Fit
 from ...core.judge import judge
+from ...core.messages import Finding
 from ...core.metrics import evaluate
 from ...core.rows import Rows
 from ..runner import Outcome, Runner
@@ -56,13 +57,15 @@ def score_splits(
 
 def _trained(trials: Iterator[Trial], crew: Crew) -> Generator[Trained, None, None]:
     """Each trial with its outcomes, handed over while the workers are busy with the next."""
-    trial, finished = next(trials, None), None
+    trial = next(trials, None)
+    finished: Trained | None = None
     while trial is not None:
         with crew.training(trial) as wait:
             if finished:
                 yield finished
             following = next(trials, None)
-            trial, finished = following, (trial, wait())
+            finished = trial, wait()
+        trial = following
     if finished:
         yield finished
 
@@ -70,7 +73,8 @@ def _trained(trials: Iterator[Trial], crew: Crew) -> Generator[Trained, None, No
 def _split_scores(
     dataset: Dataset, settings: CvSettings, number: int, trained: Iterator[Trained]
 ) -> SplitScores:
-    scores, weights, findings = [], [], {}
+    scores, weights = [], []
+    findings: dict[str, Finding] = {}
     for trial, outcomes in trained:
         test, labels = trial.split.test, range(len(dataset.classes))
         classes = [] if test is None else [test[test.y == label] for label in labels]

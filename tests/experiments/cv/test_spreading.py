@@ -41,6 +41,11 @@ def worker_processes(client):
     return [psutil.Process(pid) for pid in client.run(lambda: psutil.Process().pid).values()]
 
 
+def transfers(client):
+    """How many times a worker has fetched something from another."""
+    return sum(client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log)).values())
+
+
 def assert_same(spread, local):
     if isinstance(local, dict):
         assert spread.keys() == local.keys()
@@ -80,10 +85,12 @@ def metered(address):
 
 def test_the_data_are_sent_once(client):
     X, y = make_data(10_000, 20)
+    before = transfers(client)
     with metered(client.scheduler.address) as (address, sizes):
         result = logitlab.cv(X, y, repeats=8, backends="reference", scheduler=address)
     assert result.runs["reference"].optimal == 8
     assert X.nbytes < sum(sizes) < 1.3 * X.nbytes
+    assert transfers(client) - before == 1  # the other worker has them from the scheduler
 
 
 def test_a_formula_and_a_list_of_C_give_the_local_numbers(client):
