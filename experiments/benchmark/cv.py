@@ -13,6 +13,7 @@ import numpy as np
 
 from ...core.arrays import Indices, Matrix, Theta
 from ...core.data.dataset import load
+from ...core.errors import InputError
 from ..cv.options import CvSettings
 from ..cv.run import cv
 from ..cv.splits import splits
@@ -32,8 +33,8 @@ class Recipe(NamedTuple):
 def measure(*, repeats: int = 3, quick: bool = False) -> Iterator[Measurement]:
     count = QUICK_SPLITS if quick else SPLITS
     result = cv("iris", repeats=count)
-    if any(run.optimal < count for run in result.runs.values()):
-        raise RuntimeError(f"The benchmark needs four backends at the optimum. {result.conclusion}")
+    if short := [name for name, run in result.runs.items() if run.optimal < count]:
+        raise InputError(f"The cv group needs {', '.join(short)}, installed and at the optimum.")
     recipes = _recipes([fit.steps or 0 for fit in result.fits if fit.backend == "numpy"])
     seconds = median_seconds(lambda: cv("iris", repeats=count), repeats)
     worker = Worker()  # this process may hold either framework already, and the order matters

@@ -140,4 +140,7 @@ def _cluster_failures() -> Iterator[None]:
             "Each of a worker's threads holds a split: give it more memory, or fewer threads."
         ) from error
     except (CancelledError, OSError) as error:
-        raise InputError(f"The cluster stopped before the work was done: {error}") from error
+        raise InputError(
+            "The cluster stopped, or could no longer be reached, before the work was done. "
+            "With --out, the same command resumes."
+        ) from error
