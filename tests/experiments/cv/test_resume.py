@@ -90,7 +90,7 @@ def test_a_file_that_was_cut_short_is_made_again(tmp_path):
 def test_ctrl_c_ends_quietly_and_the_command_resumes(place, tmp_path):
     if place:
         pytest.importorskip("distributed")
-    command = [sys.executable, "-m", "logitlab", "cv", "--repeats=40", "--backends=numpy"]
+    command = [sys.executable, "-m", "logitlab", "cv", "--repeats=80", "--backends=numpy"]
     command += ["--json", f"--out={tmp_path}"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command + place, start_new_session=True, **pipes) as process:
@@ -104,7 +104,7 @@ def test_ctrl_c_ends_quietly_and_the_command_resumes(place, tmp_path):
 
     resumed = subprocess.run(command, timeout=120, **pipes)
     assert "Resuming" in resumed.stderr
-    whole = logitlab.cv(repeats=40, backends="numpy").to_json()
+    whole = logitlab.cv(repeats=80, backends="numpy").to_json()
     for ours, theirs in zip(json.loads(resumed.stdout)["fits"], whole["fits"], strict=True):
         assert ours == theirs | {"metrics": pytest.approx(theirs["metrics"], abs=1e-9)}
     assert not (tmp_path / ".resume").exists()
