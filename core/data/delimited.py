@@ -63,9 +63,24 @@ def read_delimited(text: bytes, name: str, options: DataOptions, known: Collecti
             raise _ragged(name, line, short[line], table.frame.width)
     if mark == "comma" and pl.Float64 in table.frame.dtypes:
         table = table.noting("Read numbers with a decimal comma.")
+    after = max((row.line for row in sample if row.line < first_line), default=0)
+    if table.lines[-1] - after > len(table.lines):
+        table = replace(table, empty_lines=_empty_lines(text, delimiter, table, after))
     if table.frame.width == 1:
         return replace(table, form="text")
     return table
+
+
+def _empty_lines(text: bytes, delimiter: str, table: Table, after: int) -> tuple[int, ...]:
+    """Lines of separators alone. A blank line is a row only where there is one column."""
+    skipped = set(np.setdiff1d(np.arange(after + 1, table.lines[-1]), table.lines).tolist())
+    return tuple(
+        number
+        for number, line in enumerate(islice(_lines(text), max(skipped, default=0)), 1)
+        if number in skipped
+        and not line.strip(f'{delimiter} "\r\n')
+        and (table.frame.width == 1 or delimiter in line.replace(" ", ""))
+    )
 
 
 def _lines(text: bytes) -> Iterator[str]:

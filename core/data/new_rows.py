@@ -33,7 +33,11 @@ def encode_new_rows(
 
     A missing number gets the training median. A missing or unseen level gets the commonest level.
     """
-    records = _aligned(encoding, source, replace(encoding.reading, sheet=sheet), labelled=False)
+    options = replace(encoding.reading, sheet=sheet)
+    found = read(source, options, encoding.layout or encoding.columns)
+    if not isinstance(found, Records):
+        found = found.with_empty_rows()  # or every later prediction would stand by the wrong row
+    records = _aligned(encoding, found, options, labelled=False)
     encoding.require_size(records.values.shape[0])
     encoded = encoding.apply(records.values, records.schema.levels, records.gaps)
     return encoded.X, records.notes + notes_on(encoded)
@@ -46,7 +50,8 @@ def read_test(dataset: Dataset, source: Any) -> tuple[Records, Indices]:
     if not isinstance(dataset.records.values, Sparse):
         schema = replace(schema, fills=(0.0,) * len(schema.columns))
     options = replace(dataset.options, sheet=None, target=dataset.target)
-    records = _aligned(schema, source, options, labelled=y is None)
+    found = read(source, options, schema.layout or schema.columns)
+    records = _aligned(schema, found, options, labelled=y is None)
     labels = given_labels(y, records.values.shape[0]) or records.labels
     if labels is None:
         raise InputError(f"The test rows have no target {dataset.target!r}.")
@@ -69,8 +74,9 @@ def read_test(dataset: Dataset, source: Any) -> tuple[Records, Indices]:
     return records, class_of[places][theirs.codes]
 
 
-def _aligned(encoding: Encoding, source: Any, options: DataOptions, labelled: bool) -> Records:
-    found = read(source, options, encoding.layout or encoding.columns)
+def _aligned(
+    encoding: Encoding, found: Records | Table, options: DataOptions, labelled: bool
+) -> Records:
     if isinstance(found, Records) and not encoding.levels:
         records = _from_numbers(encoding, found)
     else:

@@ -37,6 +37,8 @@ class Table:
     """The decimal mark of the columns that were parsed as the text was read."""
     unnamed: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
+    empty_lines: tuple[int, ...] = ()
+    """Where rows stood, above the last row of data, whose cells were all empty."""
 
     def where(self, row: int, column: str) -> str:
         unit = "line" if self.origin == "text" else "row"
@@ -46,6 +48,14 @@ class Table:
         if keep.all():
             return self
         return replace(self, frame=self.frame.filter(keep), lines=self.lines[keep])
+
+    def with_empty_rows(self) -> "Table":
+        if not self.empty_lines:
+            return self
+        lines = np.append(self.lines, self.empty_lines)
+        order = np.argsort(lines)
+        frame = pl.concat([self.frame, self.frame.clear(len(self.empty_lines))])
+        return replace(self, frame=frame[order], lines=lines[order], empty_lines=())
 
     def noting(self, note: str) -> "Table":
         return replace(self, notes=(*self.notes, note))

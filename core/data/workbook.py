@@ -5,9 +5,11 @@ import logging
 import re
 import zipfile
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from ..errors import InputError
@@ -15,7 +17,7 @@ from .files import UNPACKING_ERRORS, ZIP
 from .layout import SAMPLE_ROWS, Row, find_layout
 from .limits import MAX_SHEET_CELLS, require_size
 from .options import DataOptions
-from .table import Table, row_numbers, tidied
+from .table import Table, empty_rows, row_numbers, tidied
 from .wording import find, listed, position
 
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
@@ -48,7 +50,10 @@ def read_workbook(content: bytes, name: str, options: DataOptions, known: Collec
     table = Table(name, frame, row_numbers(frame) + skip, "file", form, notes=layout.notes)
     if others := [sheet for i, sheet in enumerate(names) if i != index and samples[i]]:
         table = table.noting(f"--sheet chooses another sheet: {listed(others)}.")
-    return tidied(table, layout.header)
+    table = tidied(table, layout.header)
+    first = max((row.line for row in samples[index] if row.line <= skip), default=skip) + 1
+    empty = np.append(np.arange(first, skip + 1), np.flatnonzero(empty_rows(frame)) + skip + 1)
+    return replace(table, empty_lines=tuple(empty[empty < table.lines[-1]].tolist()))
 
 
 def _require_small_sheets(content: bytes, name: str) -> None:
