@@ -49,12 +49,24 @@ def write_folder(path: str | os.PathLike[str], files: Mapping[str, bytes], force
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())  # some file systems report a full disk no sooner
-        if folder.exists():
-            _swap(folder, new)
-        else:
+        if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             new.rename(folder)
+        elif force:
+            _swap(folder, new)
+        else:
+            _claim_and_swap(folder, new)
     return Path(path).expanduser()
+
+
+def _claim_and_swap(folder: Path, new: Path) -> None:
+    """Of two runs that both found the folder empty, only one can create its manifest."""
+    (folder / MANIFEST).touch(exist_ok=False)
+    try:
+        _swap(folder, new)
+    except BaseException:
+        (folder / MANIFEST).unlink(missing_ok=True)
+        raise
 
 
 def _swap(folder: Path, new: Path) -> None:

@@ -108,3 +108,19 @@ def test_the_folder_is_checked_before_the_data_are_read(used, command):
     done = run_cli(command, "no-such-file.csv", "--out", used)
     assert (done.returncode, done.stdout) == (2, "")
     assert "already holds a run" in done.stderr
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_run_that_lands_while_another_is_written_is_not_replaced(tmp_path, monkeypatch, exists):
+    folder = tmp_path / "run"
+    if exists:
+        folder.mkdir()
+
+    def overtaken(_):
+        monkeypatch.undo()
+        write_folder(folder, {"result.json": b"first"}, force=False)
+
+    monkeypatch.setattr(os, "fsync", overtaken)
+    with pytest.raises(InputError, match="Nothing was changed"):
+        write_folder(folder, {"result.json": b"second"}, force=False)
+    assert (folder / "result.json").read_bytes() == b"first"
