@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from scipy.sparse import safely_cast_index_arrays
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
@@ -67,7 +68,9 @@ def _solve(
     rows = problem.local_rows
     X = rows.X.astype(training.dtype, copy=False)
     # It cannot centre sparse rows, but a free intercept absorbs the difference.
-    X, offset = (X.matrix, X.offset) if isinstance(X, Sparse) else (X, np.zeros(X.shape[1]))
+    X, offset = (
+        (_narrow(X.matrix), X.offset) if isinstance(X, Sparse) else (X, np.zeros(X.shape[1]))
+    )
     # saga's step size is safe for weights up to 1.
     largest = 1.0 if rows.weights is None else float(rows.weights.max())
     model = LogisticRegression(
@@ -87,6 +90,12 @@ def _solve(
     with warnings.catch_warnings(action="ignore"):  # whether it converged is for the judge to say
         model.fit(X, rows.y, None if rows.weights is None else rows.weights / largest)
     return _theta(model, offset), int(model.n_iter_.max())
+
+
+def _narrow(matrix: Any) -> Any:
+    """saga takes only 32-bit indices."""
+    indices = safely_cast_index_arrays(matrix, np.int32)
+    return type(matrix)((matrix.data, *indices), matrix.shape)
 
 
 def _theta(model: Any, offset: Any) -> Theta:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.special import expit, softmax
 
 import logitlab
@@ -107,3 +108,10 @@ def test_sklearn_fits_the_intercept_when_l1_leaves_no_weight(classes):
     assert (run.verdict, run.coef.any()) == ("optimal", False)
     expected = np.diff(shares) if classes == 2 else shares - shares.mean()
     np.testing.assert_allclose(run.intercept, expected, atol=1e-8)
+
+
+def test_saga_takes_sparse_rows_with_64_bit_indices():
+    X, y = make_data(density=0.5)
+    X = sparse.csr_array(X)
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    assert logitlab.compare(X, y, backends="sklearn", l1_ratio=0.5, test_size=0).agree
