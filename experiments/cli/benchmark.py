@@ -5,7 +5,7 @@ from cyclopts import Parameter
 from ...core.options import require_count
 from . import saving, shell
 
-Group = Literal["solver", "backends", "waiting", "cv", "cluster"]
+Group = Literal["solver", "backends", "waiting", "reading", "cv", "cluster"]
 
 
 def benchmark(
