@@ -91,7 +91,7 @@ def _apart(job: Callable[[Any, Path], Any], folder: Path, limit: int) -> tuple[A
 
 def _timed(job: Callable[[Any, Path], Any], folder: Path, limit: int) -> tuple[Any, float, int]:
     """The job's answer, its seconds, and the most memory that this process held."""
-    import psutil
+    import psutil  # type: ignore[import-untyped]
 
     multiprocessing.set_start_method("spawn", force=True)  # Dask's workers do not know loky's
     sizes, done = [0], threading.Event()

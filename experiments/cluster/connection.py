@@ -90,7 +90,7 @@ def _spawning() -> Iterator[None]:
 
 def _reach(scheduler: Any) -> "Client":
     from distributed import Client
-    from distributed.comm import get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
 
     address = getattr(scheduler, "scheduler_address", scheduler)
     try:

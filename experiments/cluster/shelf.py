@@ -4,6 +4,8 @@ Dask's own spilling would rewrite all that does not fit in memory on every pass.
 written once, and the operating system keeps as much of them in memory as it has room for.
 """
 
+from __future__ import annotations
+
 import errno
 import shutil
 import time
@@ -16,7 +18,8 @@ from uuid import uuid4
 
 import numpy as np
 from dask.delayed import Delayed, delayed
-from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+from dask.sizeof import sizeof
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker, wait
 
 from ...core.errors import InputError
 
@@ -28,7 +31,7 @@ BYTES_AT_ONCE = 1 << 26
 
 @dataclass(frozen=True)
 class _Place:
-    future: Future
+    future: Future[Any]
     """While this is held, the files stay."""
     worker: str
 
@@ -104,10 +107,10 @@ class Shelf:
             for thread in range(threads)
         ]
 
-    def _submit(self, how: Callable[..., Any], work: Any, group: list[int]) -> Future:
+    def _submit(self, how: Callable[..., Any], work: Any, group: list[int]) -> Future[Any]:
         worker, keys = self._places[group[0]].worker, [self._places[i].future.key for i in group]
         # Not bound to its worker, for then the task would wait for ever if that one died.
-        future: Future = self._client.submit(
+        future: Future[Any] = self._client.submit(
             _Visit(how, work, worker, keys, np.geterr()),
             key=f"logitlab-pass-{uuid4().hex}",
             workers=[worker],
@@ -115,11 +118,11 @@ class Shelf:
         )
         return future
 
-    def _answers(self, futures: list[Future]) -> Iterator[Any]:
-        from dask.sizeof import sizeof
-
+    def _answers(self, futures: list[Future[Any]]) -> Iterator[Any]:
         count = 4
         while futures:
+            with self._client.as_current():
+                wait(futures[:count])  # Ctrl-C inside `gather` would make Dask log a traceback
             try:
                 answers = self._client.gather(futures[:count])
             except KilledWorker as error:

@@ -8,7 +8,7 @@ from logitlab.experiments.cluster.connection import local_client
 from support import make_data
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client():
     with local_client(n_workers=2, threads_per_worker=1) as client:
         yield client

@@ -1,5 +1,7 @@
 """What replaces the client's exact methods when the rows are too many for it."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -7,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 import logitlab
 from logitlab.core.losses import class_probabilities, scores
 from logitlab.core.rows import Rows
+from logitlab.core.statistics import leaks
 from logitlab.experiments.cluster import auc, comparison, medians, splitting
 from support import make_data
 
@@ -30,6 +33,15 @@ def test_partitions_draw_their_own_test_rows(client, write, table, monkeypatch):
     objective = pytest.approx(first.runs["reference"].objective, rel=1e-12)
     assert again.runs["reference"].objective == objective
     assert other.runs["reference"].objective != objective
+
+
+def test_a_leak_is_found_in_a_sample(client, write, table, monkeypatch):
+    monkeypatch.setattr(leaks, "_MOST_FETCHED_ROWS", 500)
+    frame = table(2000)
+    folder = write(frame.with_columns(a=frame["y"] * 100 + frame["a"]))
+    (finding,) = logitlab.compare(folder, scheduler=client, backends="reference").findings
+    examined = re.match(r"a gives the target away.* all (\d+) training rows", finding.message)
+    assert int(examined[1]) < 500
 
 
 @pytest.mark.parametrize(("classes", "link"), [(2, "binary"), (3, "multinomial")])
