@@ -11,16 +11,14 @@ from ..errors import InputError
 from ..objective import objective
 from ..problem import Problem
 from . import dual
-from .minimise import FINEST_GAP, meets, minimise, pinned_down
+from .descent import FINEST_GAP
+from .minimise import DEFAULT_GAP, meets, minimise, pinned_down
 from .points import EPS
 from .setting import check_features, prepare
 from .solution import Path, Solution, side_by_side
 from .threads import threaded
 
 __all__ = ["DEFAULT_GAP", "Solution", "gap_bound", "solve"]
-
-DEFAULT_GAP = 1e-8
-"""The relative gap that counts as certified when none is asked for."""
 
 
 def solve(problem: Problem, *, gap: float | None = None, start: Theta | None = None) -> Solution:
@@ -39,7 +37,7 @@ def solve(problem: Problem, *, gap: float | None = None, start: Theta | None = N
 
 
 def gap_bound(problem: Problem, theta: Theta) -> float:
-    """An upper bound on F(theta) - F* for any weights, from the best dual point that can be found."""
+    """An upper bound on F(theta) - F* for any weights, from the best dual point there is."""
     with np.errstate(all="ignore"):
         value = objective(problem, theta)
     return _gap_to(value, solve(problem, start=theta)) if math.isfinite(value) else math.inf
@@ -61,6 +59,9 @@ def _solve(problem: Problem, gap: float | None, start: Theta | None) -> Solution
         check_features(problem)  # the sample of rows may have missed a value that overflows
     if problem.l1 and not meets(gap or DEFAULT_GAP, value, bound):
         bound = min(bound, _gap_to(value, _solve(_smoothed(problem, value), None, theta)))
+    if gap and meets(gap, value, bound) and not meets(gap, value, bound + lost):
+        finished = _solve(problem, None, theta)  # less is lost nearer the optimum
+        return replace(finished, certified=meets(gap, finished.objective, finished.gap_bound))
     bound += lost
     certified = meets(gap or DEFAULT_GAP, value, bound) and bool(gap or pinned_down(setting, last))
     method = f"{last.model.name}, duality gap"

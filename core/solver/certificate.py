@@ -4,9 +4,10 @@ A dual point gives each row probabilities q. Against the model's own, p, the gap
 
     mean KL(q, p)  +  penalty(W) + penalty*(a) - a·W,      a = -mean x (q - y),
 
-where the residuals q - y must sum to zero in each class if the intercept is free, and a must be zero
-if there is no penalty. Newton's step v meets both: take q = p + (curvature) x·v on the rows that its
-Hessian was measured on, and q = p on the rest. Each term is small and not negative, so no digits cancel.
+where the residuals q - y must sum to zero in each class if the intercept is free, and a must be
+zero if there is no penalty. Newton's step v meets both: take q = p + (curvature) x·v on the rows
+that its Hessian was measured on, and q = p on the rest. Each term is small and not negative, so no
+digits cancel.
 """
 
 import math
@@ -47,7 +48,7 @@ def duality_gap(
 ) -> float:
     """inf if the step leads to no feasible point. `sizes` are the columns' root mean squares.
 
-    With `careful`, a pass measures the gradient's rounding, which is otherwise bounded from `sizes`.
+    With `careful`, a pass measures the gradient's rounding; otherwise `sizes` bound it.
     """
     theta, step, sample = point.theta, model.step(point), model.sample
     terms = sample.problem.rows.gather(
@@ -88,7 +89,7 @@ def duality_gap(
 
 
 def _solved_entries(problem: Problem, model: Hessian, target: Theta) -> tuple[Mask, Mask]:
-    """The slopes that Newton's equations set, and those that follow since classes' slopes sum to 0."""
+    """The slopes that Newton's equations set, and those that follow as the classes' sum to 0."""
     solved = np.zeros(target.shape, dtype=bool)
     solved.ravel()[model.free] = True
     if problem.l1:

@@ -16,6 +16,8 @@ from .steps import Lesson, next_step
 
 MEMORY = 12
 MAX_STEPS = 5000
+FINEST_GAP = 1e-22
+"""Where a run with no gap of its own ends: the weights then have about 11 digits."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ def descend(
             memory.clear()
         step = next_step(problem, point, ladder.model, memory)
         fall = predicted_fall(problem, point, step)
-        if ladder.renew_if_slow(point, _steps_left(fall, last_fall, goal * point.value)):
+        # A caller that goes on past its goal is still waiting for a certificate.
+        wanted = max(min(goal * point.value, fall / 100), FINEST_GAP * point.value)
+        if ladder.renew_if_slow(point, _steps_left(fall, last_fall, wanted)):
             memory.clear()
             step = next_step(problem, point, ladder.model, memory)
             fall = predicted_fall(problem, point, step)

@@ -1,7 +1,7 @@
 """A start for dense data with far more columns than rows, from conjugate gradients on the dual.
 
 There the classes are separable, and the curvature in the weights falls a thousandfold on the way
-to the optimum. In each row's probabilities q, with residuals R = s (y - q), the problem is to minimise
+to the optimum. In each row's probabilities q, with residuals R = s (y - q), one minimises
 
     |Xᵀ R|² / (2 l2)  +  sum of s q log q
 

@@ -1,4 +1,4 @@
-"""The same problem in coordinates where float64 can solve it: centred, without dependent columns."""
+"""The same problem in coordinates that suit float64: centred, and without dependent columns."""
 
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from .cholesky import Cholesky
 from .points import EPS, Point, evaluate, gradient_rounding
 from .threads import Threaded
 
-# With no penalty, a column counts as a combination of others if it is one to this share of its spread.
+# With no penalty, a column is dependent if others make it up to this share of its spread.
 DEPENDENT = 1e-11
 PROBE_ROWS = 33
 

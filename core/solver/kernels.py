@@ -1,8 +1,9 @@
 """The loss and gradient in one trip to memory, compiled by numba. Only large problems import this.
 
-Each kernel takes a tile of rows small enough to stay in the cache, scores it, turns the scores into
-residuals, and adds the tile to the gradient. Weights and gradients are (k, d + padding), scores (k, tile).
-Positions are unsigned, which spares numba its check for negative indices and lets loops be vectorised.
+Each kernel takes a tile of rows small enough to stay in the cache, scores it, turns the scores
+into residuals, and adds the tile to the gradient. It is given `labels` (y, row weights), `model`
+(W, b), `sums` (the gradients in W and b) and `tile` (scores, spare room). W and its gradient are
+(k, d + padding), scores (k, rows). An unsigned index spares numba its check for a negative one.
 """
 
 import math
@@ -156,7 +157,7 @@ def _add_totals(out: Array, c: int, at: int, sums: Any) -> None:
 def _blend(
     x: Array, starts: Any, length: int, later: Any, V: Array, shares: Array, at: int
 ) -> None:
-    """V[c] += the sum of shares[c, at + i] × (the stretch of x from starts[i]), for four stretches."""
+    """V[c] += shares[c, at + i] × (the stretch of x from starts[i]), for four stretches."""
     k, width = V.shape
     for c in range(0, k - 1, 2):
         a, b = _spread_four(shares, c, at), _spread_four(shares, c + 1, at)

@@ -12,16 +12,16 @@ from ..objective import shortest_subgradient
 from ..problem import Problem
 from ..rows import Rows, in_one_piece
 from .certificate import duality_gap, plain_gap
-from .descent import Iterate, descend
+from .descent import FINEST_GAP, Iterate, descend
 from .hessian import Hessian
-from .models import ladder_for
+from .models import Ladder, ladder_for
 from .points import Point, evaluate
 from .sampling import Sample, draw, sample_for
 from .setting import Setting, refuse_features
 from .shifts import centred
 
-FINEST_GAP = 1e-22
-"""Where a run with no gap of its own ends: the weights then have about 11 digits."""
+DEFAULT_GAP = 1e-8
+"""The relative gap that counts as certified when none is asked for."""
 
 
 def minimise(
@@ -32,9 +32,23 @@ def minimise(
     point = _first_point(setting, start)
     if not np.isfinite(point.gradient).all():
         refuse_features(problem)
-    separated = 0.0 if problem.penalised else _separating_loss(problem)
-    next_try = math.inf
     ladder = ladder_for(problem, setting.sample, sizes, point)
+    last, bound = _run(setting, ladder, point, gap, record)
+    short = problem.penalised and not meets(gap or DEFAULT_GAP, last.point.value, bound)
+    if short and not ladder.exact and ladder.make_exact(last.point):
+        return _run(setting, ladder, last.point, gap, record)
+    return last, bound
+
+
+def _run(
+    setting: Setting,
+    ladder: Ladder,
+    point: Point,
+    gap: float | None,
+    record: Callable[[Theta], None],
+) -> tuple[Iterate, float]:
+    problem, sizes, next_try = setting.problem, setting.sizes, math.inf
+    separated = 0.0 if problem.penalised else _separating_loss(problem)
     for iterate in descend(problem, point, ladder, sizes, gap or FINEST_GAP):
         point = iterate.point
         record(point.theta)
@@ -167,10 +181,14 @@ def _best_bound(setting: Setting, iterate: Iterate, gap: float) -> float:
         return bound
     whole = Sample.whole(problem)
     bound = min(bound, plain_gap(problem, point, whole, setting.sizes, careful=True))
-    if isinstance(iterate.model, Hessian) and not meets(gap, point.value, bound):
-        fresh = Hessian.at(whole, point.theta, iterate.model.columns)
-        bound = min(bound, duality_gap(problem, point, fresh, setting.sizes, careful=True))
-    return bound
+    if meets(gap, point.value, bound):
+        return bound
+    if isinstance(iterate.model, Hessian):
+        columns = iterate.model.columns
+    else:  # the plain gap is worst along columns of large numbers
+        columns = np.sort(np.argsort(-setting.sizes[:-1])[:16])
+    fresh = Hessian.at(whole, point.theta, columns)
+    return min(bound, duality_gap(problem, point, fresh, setting.sizes, careful=True))
 
 
 def _separating_loss(problem: Problem) -> float:

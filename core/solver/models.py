@@ -68,6 +68,11 @@ class Ladder:
         """False if this is already the best model that there is."""
         return self._climb(point) if len(self.rungs) > 1 else self.age > 0 and self._build(point)
 
+    def make_exact(self, point: Point) -> bool:
+        """False if there are too many weights for that."""
+        self.rungs, self.passes = self.rungs[-1:], 0
+        return self._build(point) and self.exact
+
     def _climb(self, point: Point) -> bool:
         self.rungs, self.passes = self.rungs[1:], 0
         return self._build(point)
@@ -91,10 +96,11 @@ class WorkingSets(Ladder):
         return Diagonal.even(self.whole, self.sizes)
 
     def renew_after_failure(self, point: Point) -> bool:
-        if self.exact or math.isinf(self.budget):
-            return super().renew_after_failure(point)
+        return super().renew_after_failure(point) if self.exact else self.make_exact(point)
+
+    def make_exact(self, point: Point) -> bool:
         self.budget = math.inf
-        return self._build(point)
+        return super().make_exact(point)
 
     def _best_affordable(self, point: Point) -> Model:
         problem, waited = self.whole.problem, self.passes > 0 and not self.exact

@@ -43,6 +43,16 @@ def topics(rng):
     return X, (X @ rng.normal(size=(2000, 3))).argmax(axis=1)
 
 
+def words_and_a_date(rng):
+    X, y = zipf(rng, 3000, 6000)
+    return sparse.hstack([X, 1.7e12 + 1e10 * rng.normal(size=(3000, 1))], format="csr"), y
+
+
+def few_entries(rng):
+    X, y = independent(rng, 1000, 200, 6)
+    return sparse.csr_array(X * (rng.random(X.shape) < 0.03)), y
+
+
 CASES = {
     "correlated": (lambda rng: correlated(rng, 60_000, 70), {}),
     "sorted and rare": (lambda rng: sorted_rare(rng, 60_000, 10), {}),
@@ -58,6 +68,7 @@ CASES = {
     "tall l1": (lambda rng: independent(rng, 20_000, 40, used=0.2), {"l1_ratio": 1.0, "C": 0.01}),
     "sparse": (lambda rng: zipf(rng, 4000, 6000), {}),
     "sparse l1": (lambda rng: zipf(rng, 4000, 3000), {"l1_ratio": 1.0}),
+    "sparse classes, l1": (few_entries, {"l1_ratio": 1.0}),
     "sparse classes": (topics, {}),
     "sparse classes, elastic": (topics, {"l1_ratio": 0.5}),
 }
@@ -90,6 +101,11 @@ def test_the_optimum_is_stationary_and_an_early_stop_is_within_its_bound(name):
         above = objective(problem, early.theta) - objective(problem, best.theta)
         assert early.certified
         assert above <= early.gap_bound <= gap * best.objective
+
+
+def test_a_column_of_dates_among_many_sparse_ones_is_certified():
+    X, y = words_and_a_date(np.random.default_rng(0))
+    assert solve(Problem(Rows(Sparse(sparse.csr_array(X), np.zeros(6001)), y), 2)).certified
 
 
 LAYOUTS = {

@@ -80,7 +80,8 @@ def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(tmp_path):
 import numpy as np
 from logitlab.core.rows import Rows
 from logitlab.core.solver import fused, kernels
-print(fused.loss_and_gradient_sums(Rows(np.ones((1, 1)), np.ones(1, int)), np.zeros((2, 1)))[1][0, 0])
+rows = Rows(np.ones((1, 1)), np.ones(1, int))
+print(fused.loss_and_gradient_sums(rows, np.zeros((2, 1)))[1][0, 0])
 print(len(kernels.by_rows.stats.cache_hits), kernels.by_rows.stats.cache_path)
 """
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
