@@ -146,7 +146,7 @@ def _table(path: Path) -> Weights:
     """Numbers, with or without a row of names above them and a column of names beside them."""
     lines = as_utf8(read_bytes(path), path.name).decode().splitlines(keepends=True)
     lines = [line for line in lines if line.strip(" \t\r\n,;") and not line.startswith("#")]
-    delimiter = find_delimiter(lines, None)
+    delimiter = find_delimiter(lines, None, ())
     rows = [[cell.strip() for cell in row] for row in cells_of(lines, delimiter)]
     if not rows:
         raise InputError(f"{path} is empty.")

@@ -21,6 +21,7 @@ class Found:
 
     objective: Objective
     C_range: tuple[float, float]
+    l1_ratio_range: tuple[float, float]
     strength: float
     """λ, beside a mean loss."""
     settings: dict[str, str]
@@ -29,18 +30,22 @@ class Found:
     def of(cls, candidate: Candidate, found: Identification) -> Self:
         o, data = candidate.objective, found.data
         settings = wording.settings(o, data.total_weight(o))
-        return cls(o, candidate.C_range, data.strength(o), settings)
+        ratios = candidate.ratio_range or (o.l1_ratio, o.l1_ratio)
+        return cls(o, candidate.C_range, ratios, data.strength(o), settings)
 
     def to_json(self) -> dict[str, Any]:
-        more = {"C_range": self.C_range, "lambda": self.strength, "settings": self.settings}
-        return self.objective.to_json() | dict(plain(more))
+        ranges = {"C_range": self.C_range, "l1_ratio_range": self.l1_ratio_range}
+        more = {"lambda": self.strength, "settings": self.settings}
+        return self.objective.to_json() | dict(plain(ranges)) | more
 
     @classmethod
     def from_json(cls, record: Any) -> Self:
         low, high = record["C_range"]
         limits = float(low), math.inf if high is None else float(high)
         settings = {str(name): str(text) for name, text in record["settings"].items()}
-        return cls(Objective.from_json(record), limits, float(record["lambda"]), settings)
+        least, most = map(float, record["l1_ratio_range"])
+        objective = Objective.from_json(record)
+        return cls(objective, limits, (least, most), float(record["lambda"]), settings)
 
 
 @dataclass(frozen=True)
@@ -162,6 +167,8 @@ def _doubts(found: Identification) -> list[str]:
         said = [f"The weights cannot tell no penalty from any C above {number(low)}."]
     elif math.isfinite(high) and high > low * (1 + wording.SAME_STRENGTH):
         said = [f"The weights allow any C from {number(low)} to {number(high)}."]
+    if (ratios := found.best.ratio_range) and ratios[1] - ratios[0] > 0.05:
+        said.append(f"They allow any l1_ratio from {ratios[0]:.2f} to {ratios[1]:.2f}.")
     for other in found.alternatives:
         names = [name for name, a in wording.ASPECTS.items() if a.differs(other.objective, o)]
         changes = " and ".join(wording.ASPECTS[name].words(other.objective) for name in names)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -22,7 +23,7 @@ from .weights import Layout, Weights, layouts
 Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
 
 # The log of the odds against luck that an answer needs, and that set a rival aside.
-EVIDENCE, LEAD = 6.0, 3.2
+EVIDENCE, LEAD = 5.0, 3.2
 MOST_DESCENTS, MOST_ALTERNATIVES = 16, 3
 # The standard errors within which weights are near an optimum, for whatever reason.
 CLOSE = 0.15
@@ -33,6 +34,7 @@ class Candidate:
     objective: Objective
     C_range: tuple[float, float]
     """The strengths that these weights cannot rule out."""
+    ratio_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -120,14 +122,17 @@ def _answer(ranked: list[Reading]) -> Identification | None:
         if reading.descent is None or (place < MOST_DESCENTS and _credible_descent(reading, misfit))
     ]
     leaders = [reading for reading in ranked if reading.score < ranked[0].score + 2 * LEAD]
-    if (best := next((r for r in leaders[:4] if r.descent or _credible(r)), None)) is None:
+    credible = (reading for reading in leaders[:6] if reading.descent or _credible(reading))
+    if (best := next(chain(credible, filter(_has_run_off, ranked[:6])), None)) is None:
         return None
     point, objective, (low, high) = best.point, best.objective, best.C_range
-    lead = LEAD * (2 if best.evidence < EVIDENCE + LEAD else 1)
+    lead = LEAD * (2 if best.evidence < 2 * EVIDENCE else 1)
     rivals = [r for r in ranked if r is not best and r.score < best.score + lead]
     status: Status = "identified" if best.at_rest else "not_converged"
     if status == "not_converged" and best.descent is None:
         high = math.inf  # stopping early looks like a penalty
+    if not (objective.penalised or best.descent or objective.intercept == "none"):
+        objective = _unpenalised(objective)
     if objective.C > 1e5 and _separates(point.data, objective, point.layout):
         objective, status, high, rivals = _unpenalised(objective), "not_converged", math.inf, []
     others: list[Candidate] = []
@@ -135,13 +140,13 @@ def _answer(ranked: list[Reading]) -> Identification | None:
         if not _apart(rival.objective, objective):
             low, high = min(low, rival.C_range[0]), max(high, rival.C_range[1])
         elif all(_apart(rival.objective, other.objective) for other in others):
-            others.append(Candidate(rival.objective, rival.C_range))
+            others.append(Candidate(rival.objective, rival.C_range, rival.ratio_range))
     return Identification(
         point.data,
         status,
         point.layout,
         point.layout.misread_as or point.layout,
-        Candidate(objective, (low, high)),
+        Candidate(objective, (low, high), best.ratio_range if objective.penalised else None),
         tuple(others[:MOST_ALTERNATIVES]),
         best.descent,
     )
@@ -168,7 +173,7 @@ def _credible(reading: Reading) -> bool:
         return False
     if (reading.at_rest or (logistic and reading.misfit < CLOSE)) and reading.evidence > EVIDENCE:
         return True
-    return reading.settled > EVIDENCE + 2 + reading.cost * 0.75
+    return reading.settled > EVIDENCE + 3 + reading.cost * 0.75
 
 
 def _credible_descent(reading: Reading, at_rest: float) -> bool:
@@ -181,8 +186,14 @@ def _credible_descent(reading: Reading, at_rest: float) -> bool:
     return (
         gains
         and min(reading.misfit, reading.excess * 4) < most
-        and reading.evidence > EVIDENCE + 2 * (not plain)
+        and reading.evidence > EVIDENCE + 3 * (not plain)
     )
+
+
+def _has_run_off(reading: Reading) -> bool:
+    """Whether the weights fit every row almost perfectly, as only those with no penalty do."""
+    point, o = reading.point, reading.objective
+    return point.spread < 1e-6 and not o.penalised and _separates(point.data, o, point.layout)
 
 
 def _separates(data: Data, objective: Objective, layout: Layout) -> bool:

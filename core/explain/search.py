@@ -42,7 +42,8 @@ def rank(data: Data, layouts: Sequence[Layout]) -> list[Reading]:
     looks = [screening.of_term(sample, o, layout.theta) for layout, o in terms]
     least = min(look.left for look in looks)
     order = sorted(range(len(others)), key=lambda at: looks[at + 1].left + _cost(others[at]) / 8)
-    for at in order[: 2 if many else SHORTLIST]:
+    # Coarse rounding can mislead the screen, so the next plainest is tried in any case.
+    for at in order[:2] if many else dict.fromkeys([*order[:SHORTLIST], 0]):
         if not many or looks[at + 1].left < least + 0.5:
             found += _readings(data, *others[at])
             if enough():

@@ -51,6 +51,8 @@ class Reading:
     cost: float
     descent: Way | None = None
     """Where the weights are those of a gradient descent that stopped early."""
+    ratio_range: tuple[float, float] | None = None
+    """The L1 ratios that cannot be ruled out, where it is not plain which."""
 
     @property
     def score(self) -> float:
@@ -60,7 +62,9 @@ class Reading:
 
     @property
     def at_rest(self) -> bool:
-        small = self.excess < AT_REST or (self.within_tolerance and self.misfit < NEAR)
+        small = self.excess < AT_REST or (
+            self.within_tolerance and min(self.misfit, self.excess) < NEAR
+        )
         return self.descent is None and small
 
     @cached_property
@@ -162,21 +166,33 @@ class _Equations:
         return replace(self._reading(fits, active, l2, l1, (o.C, o.C)), objective=o)
 
     def _sparse_readings(self) -> Iterator[Reading]:
-        for elastic in (False, True):
-            active, signs = self._active(math.inf)
-            for _ in range(2):
-                fits = self._regress(active, [self.weights] * elastic + [signs])
-                factors = min(fits, key=lambda fit: fit.misfit).factors
-                errors, before = strength_error(fits), active
-                active, signs = self._active(factors[-1] + errors[-1] / 6)
-                if (active == before).all():
-                    break
-            tested = self._dof(before, len(factors)) > 0 or (
-                not elastic and not before[self.free].all()
-            )
-            if tested and (factors > errors * elastic / 3).all():
-                C_range = range_of_C(factors.sum(), errors.sum(), self.total)
-                yield self._reading(fits, before, factors[0] * elastic, factors[-1], C_range)
+        net, ((l2, l1), (l2_error, l1_error)) = self._sparse_reading(elastic=True)
+        lasso, _ = self._sparse_reading(elastic=False)
+        if net.dof > 0:
+            most_l2, least_l1 = max(l2, 0) + l2_error, max(l1 - l1_error, 0)
+            least_l2, most_l1 = max(l2 - l2_error, 0), max(l1, 0) + l1_error
+            ratios = least_l1 / (least_l1 + most_l2), most_l1 / (most_l1 + least_l2)
+            if min(l2 - l2_error / 3, l1 - l1_error / 3) > 0:
+                yield replace(net, ratio_range=ratios)
+            if ratios[0] < 0.95 and ratios[1] == 1:  # it may hide an L2 term
+                C_range = min(net.C_range[0], lasso.C_range[0]), lasso.C_range[1]
+                lasso = replace(lasso, C_range=C_range, ratio_range=ratios)
+        if lasso.objective.penalised and lasso.dof > 0:
+            yield lasso
+
+    def _sparse_reading(self, *, elastic: bool) -> tuple[Reading, Matrix]:
+        """Also the fitted strengths, L2 first, above their errors."""
+        active, signs = self._active(math.inf)
+        for _ in range(2):
+            fits = self._regress(active, [self.weights] * elastic + [signs])
+            factors = min(fits, key=lambda fit: fit.misfit).factors
+            errors, before = strength_error(fits), active
+            active, signs = self._active(factors[-1] + errors[-1] / 6)
+            if (active == before).all():
+                break
+        C_range = range_of_C(factors.sum(), errors.sum(), self.total)
+        l2, l1 = max(factors[0], 0) * elastic, max(factors[-1], 0)
+        return self._reading(fits, before, l2, l1, C_range), np.array([factors, errors])
 
     def _all_zero(self) -> Reading:
         """Any L1 penalty above the largest slope leaves the intercept alone."""

@@ -117,9 +117,11 @@ def fit(case: Case) -> Fitted:
     labels = 1 - y if o.flipped else y
     fitted = LIBRARIES[case.library]((X - offset) / scale, labels, o, case.solver, case.tight)
     coef, intercept = fitted.coef, fitted.intercept
-    if not o.penalised and case.library == "sklearn":
+    if not o.penalised and case.library in ("sklearn", "torch"):
         scores = (X - offset) / scale @ coef.T + intercept
-        if (losses.predictions(scores) == labels).all():  # separable: there is no optimum to reach
+        if (
+            o.loss == "logistic" and (losses.predictions(scores) == labels).all()
+        ):  # separable: there is no optimum to reach
             fitted = replace(fitted, ending="stopped")
     if o.scaling == "penalty":
         coef = (coef.T if case.library == "keras" else coef) / scale
@@ -161,12 +163,15 @@ def outcome(case: Case, ending: str, answer: dict[str, Any]) -> str:
 def _matches(truth: Objective, found: dict[str, Any], exact: bool) -> bool:
     wanted = truth.to_json()
     if found["C"] is None:  # with no penalty, these say nothing
-        wanted["intercept"] = truth.intercept.replace("penalized", "free")
-        wanted["scaling"] = truth.scaling.replace("penalty", "none")
+        found = dict(found)
+        for record in (wanted, found):
+            record["intercept"] = record["intercept"].replace("penalized", "free")
+            record["scaling"] = record["scaling"].replace("penalty", "none")
     keys = ("loss", "multiclass", "intercept", "class_weight", "scaling", "flipped")
     if any(wanted[key] != found[key] for key in keys):
         return False
-    if found["C"] is not None and abs(found["l1_ratio"] - truth.l1_ratio) > 0.05:
+    least, most = [found["l1_ratio"]] * 2 if exact else found["l1_ratio_range"]
+    if found["C"] is not None and not least - 0.05 <= truth.l1_ratio <= most + 0.05:
         return False
     if exact:
         return math.isclose(found["C"] or math.inf, truth.C, rel_tol=0.02)
