@@ -99,9 +99,9 @@ def compare_model(model: Any, X: Any = None, *labels: Any, **options: Any) -> Co
     names = ", ".join(name for name, _ in steps.steps[1:])
     scaling = f"The pipeline's own ({names}) and no more. The weights apply to its output."
     statement = replace(result.statement, scaling=scaling) if names else result.statement
-    changes = {"runs": result.runs | {OWN_ROW: run}, "statement": statement}
+    result = replace(result, runs=result.runs | {OWN_ROW: run}, statement=statement)
     given = {field.name: getattr(result, field.name) for field in fields(result)}
-    return PipelineComparison(**given | changes, preprocessing=steps)
+    return PipelineComparison(**given, preprocessing=steps)
 
 
 def _parts(model: Any) -> tuple[Pipeline, LogisticRegression]:

@@ -11,6 +11,7 @@ from .hosted import Feed, Returned
 from .probes import PROBE_ROWS, varied
 from .program import Program, tolerating_exceptions
 from .readings import Reading, readings, shapes
+from .rules import RAW_SCORES, RAW_SCORES_FIX
 
 SMALL_LR = 1e-3
 # Code that reports every so many steps may fail when it is given fewer.
@@ -57,7 +58,7 @@ def establish(program: Program, theirs: Data) -> Setup:
     try:
         program.call(theirs, SMALL_LR, 2)
     except WorkerError as error:
-        raise Stuck(*_shape_slip(program, probe, error), faults.stopped(error)) from None
+        raise Stuck(*_likely_slip(program, probe, error), faults.stopped(error)) from None
     message = "It runs on your data, but raises an error on made-up data of the same shape."
     fix = "Let it use only its arguments: take the sizes from X.shape and the classes from y."
     raise Stuck(Cause("not_replayable", message, fix), faulty=False)
@@ -93,8 +94,10 @@ def _unreadable(returned: Returned, probe: Data) -> Cause:
     return Cause("unreadable", f"{message}{shapes(returned)}, and none can be the weights.", fix)
 
 
-def _shape_slip(program: Program, probe: Data, error: WorkerError) -> Iterator[Cause]:
-    if error.code == "exception":
+def _likely_slip(program: Program, probe: Data, error: WorkerError) -> Iterator[Cause]:
+    if "input should be between 0 and 1" in error.message:
+        yield Cause("sigmoid_missing", f"It uses {RAW_SCORES}.", RAW_SCORES_FIX)
+    elif error.code == "exception":
         program.feed = replace(program.feed, column=not program.feed.column)
         with tolerating_exceptions():
             program.call(probe, SMALL_LR, 2)

@@ -11,12 +11,10 @@ from .program import Program
 from .resting import AT_REST, ELSEWHERE, NOISE, Run, at_rest, carried, long_runs
 from .rules import textbook
 from .symptoms import climbs
-from .tracing import lr_for, pace
 
 
-def by_its_end(program: Program, setup: Setup, their_rows: int) -> Inspection:
+def by_its_end(program: Program, setup: Setup, their_rows: int, lr: float) -> Inspection:
     probe, reading = setup.probe, setup.readings[0]
-    lr = lr_for(pace(program, probe, reading, setup.lead) or 0.0)
     runs = []
     for run in long_runs(program, probe, setup.readings, lr, setup.lead):
         runs.append(run)

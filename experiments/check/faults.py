@@ -104,6 +104,11 @@ ONE_GRADIENT = Cause(
     "Every weight gets the same update: the gradient is one number, not one for each feature.",
     "Use X.T @ error / n. A mean or a sum over a table needs axis=0.",
 )
+UNREPEATABLE = Cause(
+    "undecided",
+    "Two calls with the same arguments give different weights, so its steps cannot be replayed.",
+    "Create the weights inside the function, from zeros or from a fixed seed.",
+)
 UNKNOWN_LOSS = Cause(
     "unexplained",
     "Its gradient is that of no known objective.",

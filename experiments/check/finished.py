@@ -19,6 +19,7 @@ from .probes import resized
 from .program import Program
 from .resting import accounts, carried
 from .rules import Rule, textbook
+from .symptoms import repeats
 from .tracing import LONGEST_LR
 
 MOST_STEPS, WEAK_PENALTY = 200, 1e-3
@@ -37,7 +38,8 @@ def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspect
 
     # The same seed gives the same start, so other labels show what the labels did.
     other = Data(replace(probe.rows, y=(probe.rows.y + 1) % probe.n_classes), probe.n_classes)
-    if (twin := program.weights(other, reading, lr, steps)) is not None:
+    twin = program.weights(other, reading, lr, steps)
+    if twin is not None and repeats(program, setup):
         change, rule, zero = finite[reading] - twin, undecided.rule, 0 * twin
         uphill = rule.gradient(probe, zero) - rule.gradient(other, zero)
         if not change.any():
@@ -83,4 +85,4 @@ def _identified(data: Data, theta: Theta) -> Identification | None:
 
 def _strengths(found: Identification) -> np.ndarray:
     o = found.yardstick
-    return found.data.strength(o) * np.array([1 - o.l1_ratio, 0, o.l1_ratio])
+    return np.multiply([1 - o.l1_ratio, 0, o.l1_ratio], found.data.strength(o))

@@ -130,6 +130,9 @@ def _reseed() -> None:
         keras.utils.set_random_seed(0)
     if tensorflow := sys.modules.get("tensorflow"):
         tensorflow.random.set_seed(0)
+        # A graph that the code makes for itself has no seed, and no public way to be given one.
+        seeds = sys.modules["tensorflow.python.framework.random_seed"]
+        vars(seeds)["get_seed"] = lambda own: (1, next(entropy) if own is None else own)
     for rewind in _rewinds:
         rewind()
 

@@ -81,8 +81,8 @@ def check_loss(
     default any is accepted. The model and the optimizer are left as they were.
     """
     require_number("C", C, 0, ends="(]")
-    material = read_material(X, y, *from_keywords(options, DataOptions), AllRowsOptions())
-    theirs = material.data
+    (reading,) = from_keywords(options, DataOptions)
+    theirs = read_material(X, y, reading, AllRowsOptions()).data
     module = Module.of(model, loss_fn, optimizer, theirs.n_features)
     if module.outputs != theirs.n_classes and (module.outputs, theirs.n_classes) != (1, 2):
         raise InputError(

@@ -71,7 +71,7 @@ def read_material(
 ) -> Material:
     if reading.sample_weight is not None:
         raise InputError("check gives the function no row weights: leave out --sample-weight.")
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     one_hot = len(shape) == 2 and shape[1] > 1
     dataset = load(source, np.asarray(y).argmax(axis=1) if one_hot else y, reading)
     split = holdout(dataset, splitting)

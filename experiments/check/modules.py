@@ -81,7 +81,7 @@ class _Torch(Module):
         if not any(id(v) in group_of for v in self.variables):
             raise InputError("The optimizer holds none of this model's parameters.")
         self.trained = [v for v in self.variables if v.requires_grad and id(v) in group_of]
-        own = [group_of.get(id(variable), {}) for variable in self.variables]
+        own: list[Any] = [group_of.get(id(variable), {}) for variable in self.variables]
         self.decays = [float(group.get("weight_decay", 0)) for group in own]
         for at, group in enumerate(own):
             if self.decays[at] and group.get("decoupled_weight_decay"):

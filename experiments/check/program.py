@@ -86,8 +86,8 @@ class Program:
             X = reading.rows(dense(data)) if reading else dense(data)
             arguments = (X, data.rows.y, data.n_classes, self.feed, lr, steps)
             limit = self.timeout or (LONG_SECONDS if self.answered else CALL_SECONDS)
-            answer = self._worker.call(hosted.run, *arguments, timeout=limit)
-            self._answers[key] = (data, *answer)  # holding the data keeps its id its own
+            returned, seconds = self._worker.call(hosted.run, *arguments, timeout=limit)
+            self._answers[key] = (data, returned, seconds)  # holding the data keeps its id its own
         _, returned, self.seconds = self._answers[key]
         if reading and getattr(returned.get(reading.weights), "dtype", None) == np.float32:
             self.dtype = "float32"

@@ -11,6 +11,8 @@ from .hosted import Returned
 
 MAY_BE_BIAS = re.compile(r"(/\d+|(\b|_)(b|bias|intercept|(b|w|theta|beta)_?0)_?)$", re.IGNORECASE)
 MOST_READINGS = 10
+# A number that has just left zero is an intercept, not a loss or an accuracy.
+NEAR_ZERO = 0.05
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def readings(short: Returned, long: Returned, d: int, n_classes: int) -> list[Re
                 biases = [p for p in biases if p in moved or MAY_BE_BIAS.search(p)]
                 biases.sort(key=lambda p: (fixed[p].size != k, p not in moved))
                 found += [Reading(place, k, turned, "apart", bias) for bias in biases[:4]]
+                if any(p in moved and np.abs(long[p]).max() < NEAR_ZERO for p in biases):
+                    continue
                 found.append(Reading(place, k, turned, "none"))
                 found.append(Reading(place, k, turned, "first", needs_ones=True))
                 found.append(Reading(place, k, turned, "last", needs_ones=True))

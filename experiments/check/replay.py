@@ -19,9 +19,15 @@ from .rules import rules, textbook
 from .tracing import NO_LR, responds, trace
 from .updates import EXACT, Path, Update, find_update, first_step, weighted_rules
 
+UNPACED_LR = 0.1
+
 
 def inspect(program: Program, setup: Setup, their_rows: int) -> Inspection:
     stepwise = responds(program, setup)
+    if stepwise and not symptoms.repeats(program, setup):
+        inspection = by_its_end(program, setup, their_rows, UNPACED_LR)
+        unsure = replace(inspection, code="undecided", causes=(faults.UNREPEATABLE,))
+        return inspection if inspection.code == "correct" or not inspection.rule.sound else unsure
     paths, found = _matched(program, setup) if stepwise else ([], None)
     # An intercept with an entry for each row is not read as one, and spoils the match.
     exact = found is not None and found[1].error < EXACT
@@ -88,7 +94,9 @@ def _unmatched(program: Program, setup: Setup, paths: list[Path], their_rows: in
     named = inspection is not None and inspection.code == "faulty"
     if not named and symptoms.skips_a_weight(program, setup):
         return _faulty(setup, faults.FROZEN_WEIGHT)
-    inspection = inspection or by_its_end(program, setup, their_rows)
+    inspection = inspection or by_its_end(
+        program, setup, their_rows, paths[0].lr * (1 + setup.lead / 4)
+    )
     # The first step shows a sum or a sign, whatever unknown optimizer follows it.
     opening = first_step(paths[0], textbook(likeliest.outputs))
     if opening and not inspection.batch and inspection.reading == likeliest:

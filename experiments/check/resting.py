@@ -14,7 +14,7 @@ from .rules import Rule, rules
 # Step sizes, as multiples of one that suits the code, each with its steps.
 LADDER = ((3.0, 60), (1.0, 400), (0.25, 3000), (0.04, 20_000), (0.005, 150_000))
 RUN_SECONDS = 4.0
-SAME_PLACE = 0.03
+SAME_PLACE, FLAT = 0.03, 0.005
 # Shares of the gradient left: at an optimum; within the noise of batches; clearly somewhere else.
 AT_REST, NOISE, ELSEWHERE = 0.01, 0.1, 0.3
 
@@ -95,9 +95,12 @@ def at_rest(data: Data, reading: Reading, rule: Rule, theta: Theta) -> Rest:
     trained = data.trained(rule.objective, theta)
     with np.errstate(all="ignore"):
         slope, opening = (rule.gradient(data, at) for at in (trained, 0 * theta))
+        size, spread = float(np.linalg.norm(opening)), np.abs(rule.errors(data, trained)).mean()
+    # A loss that has gone flat has no gradient either, but says nothing about the code.
+    if not (size > 1e-12 and (rule.sound or spread > FLAT)):
+        return Rest(reading, rule, theta, np.zeros(3), np.inf, np.inf)
     if reading.intercept == "none":
         slope[-1] = 0
-    size = max(float(np.linalg.norm(opening)), 1e-12)
     slope = np.nan_to_num(slope, nan=1e9).clip(-1e9, 1e9)
     pulls = np.stack([trained, trained, np.sign(trained)], axis=-1)
     pulls[-1, :, 0] = pulls[:-1, :, 1] = pulls[-1, :, 2] = 0

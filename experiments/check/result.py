@@ -10,7 +10,7 @@ from ...core.arrays import Matrix, Theta, Vector
 from ...core.explain.objective import Objective
 from ...core.messages import Cause, Verdict
 from ...core.serial import FORMAT, plain
-from ..report.document import Block, Document, Lines, Number, Section, Status, Table, Tone
+from ..report.document import Block, Cell, Document, Lines, Number, Section, Status, Table, Tone
 from ..report.document import Code as Verbatim
 from ..report.showing import Shown
 from .convergence import Ending
@@ -106,7 +106,7 @@ class CodeCheck(Shown):
         run += [f"{ending.steps:,} steps"] if ending.steps else []
         settings = f"With {' and '.join(run)}. " if run else ""
         faults = [cause for cause in self.causes if cause != ending.cause]
-        converged = [
+        converged: list[tuple[str, Cell]] = [
             ("Converged?", Status.of_verdict(self.verdict)),
             ("", settings + ending.message),
         ]

@@ -17,6 +17,8 @@ from ...core.problem import Link
 
 BROADCAST = "an n × n table of errors, because a column (n, 1) is broadcast against a row (n,)"
 BROADCAST_FIX = "Give the scores and y the same shape before they meet: call .ravel() on both."
+RAW_SCORES = "raw scores in a loss that expects probabilities (the sigmoid is missing)"
+RAW_SCORES_FIX = "Use BCEWithLogitsLoss or from_logits=True, or end the model with a sigmoid."
 SOFTMAX_FIX = "Divide each row by its own sum: e / e.sum(axis=1, keepdims=True), or dim=1."
 SIGMOID_FIX = "The sigmoid is 1 / (1 + np.exp(-z))."
 
@@ -41,8 +43,15 @@ def _without_log(link: Link, z: Matrix, t: Matrix) -> Matrix:
     return np.asarray((p * t).sum(axis=1, keepdims=True) * (p - t))
 
 
+def _scores_as_probabilities(link: Link, z: Matrix, t: Matrix) -> Matrix:
+    """Keras clips them to between 0 and 1, where torch raises."""
+    p = z.clip(1e-7, 1 - 1e-7)
+    return np.asarray((p == z) * (p - t) / (p * (1 - p)))
+
+
 _p = losses.outputs
 SLIPS = (
+    _slip("sigmoid_missing", RAW_SCORES, RAW_SCORES_FIX, _scores_as_probabilities),
     _slip("broadcast", BROADCAST, BROADCAST_FIX, lambda k, z, t: _p(k, z) - t.mean(axis=0)),
     _slip("broadcast", BROADCAST, BROADCAST_FIX, lambda k, z, t: _p(k, z).mean(axis=0) - t),
     _slip(
@@ -118,15 +127,17 @@ class Rule:
         textbook = self.loss is LOSSES["logistic"]
         return textbook and self.intercept == "inside" and not self.objective.flipped
 
-    def gradient(self, data: Data, theta: Theta) -> Theta:
-        """In the units of training, as `theta` is."""
-        objective = self.objective
-        scaling, rows = data.scaling(objective), data.weighted_rows(objective)
+    def errors(self, data: Data, theta: Theta) -> Matrix:
+        """Each row's slope in its scores. `theta` is in the units of training."""
+        rows, scaling = data.weighted_rows(self.objective), data.scaling(self.objective)
         z = losses.scores(rows.X, scaling.to_file_units(theta))
         z -= (self.intercept != "inside") * theta[-1]
-        errors = self.loss.slope(objective.multiclass, z, rows.y)
-        slopes = rows.weighted(errors + (self.intercept == "outside") * theta[-1])
-        return slope_in_units(scaling, pull_back(rows.X, slopes)) / data.n_rows
+        errors = self.loss.slope(self.objective.multiclass, z, rows.y)
+        return rows.weighted(errors + (self.intercept == "outside") * theta[-1])
+
+    def gradient(self, data: Data, theta: Theta) -> Theta:
+        slope = pull_back(data.rows.X, self.errors(data, theta))
+        return slope_in_units(data.scaling(self.objective), slope) / data.n_rows
 
 
 def textbook(outputs: int) -> Rule:

@@ -13,6 +13,15 @@ from .tracing import start_of
 from .updates import Path, Update
 
 
+def repeats(program: Program, setup: Setup) -> bool:
+    """Whether a call gives the same weights again, in spite of random starts and kept state."""
+    one, two = (
+        program.weights(data, setup.readings[0], SMALL_LR, setup.lead + 2)
+        for data in (setup.probe, _changed(setup.probe))
+    )
+    return one is None or two is None or np.allclose(one, two, 1e-5, 1e-9, equal_nan=True)
+
+
 def climbs(program: Program, setup: Setup) -> bool:
     reading, probe = setup.readings[0], setup.probe
     start, end = start_of(program, probe, reading), program.weights(probe, reading, SMALL_LR, 20)
@@ -66,7 +75,7 @@ def skips_a_weight(program: Program, setup: Setup) -> bool:
     start, end = start_of(program, probe, reading), program.weights(probe, reading, SMALL_LR, 3)
     if start is None or end is None or reading.intercept == "none" or reading.needs_ones:
         return False
-    still = np.isclose(start, end, 1e-14, 1e-18).all(axis=1)
+    still = np.asarray(np.isclose(start, end, 1e-14, 1e-18).all(axis=1))
     return bool(
         still.sum() == 1 and (reading.intercept != "apart" or not still[-1])
     ) and not rescales(program, setup)

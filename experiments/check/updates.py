@@ -155,7 +155,7 @@ class _Attempt:
         """(d + 1, 1). The intercept's errors count as much as the weights', however small it is."""
         sizes = np.full((self.moves.shape[1], 1), np.linalg.norm(self.moves[:, :-1]))
         sizes[-1] = np.linalg.norm(self.moves[:, -1])
-        return np.maximum(sizes, 1e-4 * sizes.max())
+        return np.asarray(np.maximum(sizes, 1e-4 * sizes.max()))
 
     def errors(self, optimizer: Optimizer, numbers: Vector) -> Vector:
         five, own = numbers[:5], numbers[5:]

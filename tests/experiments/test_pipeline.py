@@ -90,12 +90,14 @@ def test_row_weights_reach_both_fits():
 
 
 @pytest.mark.parametrize("step", [StandardScaler(), FunctionTransformer(np.log)])
-def test_a_saved_run_does_not_take_raw_columns_for_transformed_ones(step, tmp_path):
+def test_raw_columns_are_not_taken_for_transformed_ones(step, tmp_path):
     X, y = customers()
     X = X[["age", "fee"]].abs()
-    saved = compare(make_pipeline(step, LogisticRegression()), X, y).save(tmp_path / "run")
-    with pytest.raises(logitlab.InputError, match="column"):
-        logitlab.load(saved).predict(X)
+    result = compare(make_pipeline(step, LogisticRegression()), X, y)
+    with pytest.raises(logitlab.InputError):
+        logitlab.load(result.save(tmp_path / "run")).predict(X)
+    with pytest.raises(ValueError, match="feature names"):
+        result.runs["reference"].to_sklearn().predict(X)
 
 
 def test_refusals():

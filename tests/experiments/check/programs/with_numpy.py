@@ -435,3 +435,10 @@ def refuses_odd_settings(X, y, lr, steps):
     assert 1e-6 <= lr <= 10
     assert steps > 0
     return textbook(X, y, lr, steps)
+
+
+def start_that_cannot_be_seeded(X, y, lr, steps):
+    def gradients(w, b, e, n):
+        return X.T @ e / n, e.mean()
+
+    return _descend(X, y, lr, steps, gradients, random.SystemRandom().random())

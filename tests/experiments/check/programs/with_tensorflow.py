@@ -48,3 +48,20 @@ def sigmoid_before_logits_loss(X, y, lr, steps):
 def mean_squared_error(X, y, lr, steps):
     """sigmoid_missing"""
     return _train(X, y, lr, steps, lambda t, z: tf.reduce_mean((z - t) ** 2))
+
+
+def scores_given_to_keras_loss(X, y, lr, steps):
+    """sigmoid_missing"""
+    return _train(X, y, lr, steps, keras.losses.binary_crossentropy)
+
+
+def session(X, y, lr, steps):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        w, b = tf.Variable(tf.random.normal([X.shape[1]])), tf.Variable(tf.random.normal([]))
+        z = tf.linalg.matvec(X.astype("float32"), w) + b
+        loss = tf.reduce_mean(_logits(y.astype("float32"), z))
+        step = tf.compat.v1.train.GradientDescentOptimizer(lr).minimize(loss)
+        session.run(tf.compat.v1.global_variables_initializer())
+        for _ in range(steps):
+            session.run(step)
+        return tuple(session.run([w, b]))

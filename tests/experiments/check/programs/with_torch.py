@@ -128,3 +128,8 @@ def log_of_the_sigmoid(X, y, lr, steps):
         return -(t * z.sigmoid().log() + (1 - t) * (1 - z.sigmoid()).log()).mean()
 
     return _train(X, y, steps, loss, _sgd(lr))
+
+
+def scores_given_to_bce(X, y, lr, steps):
+    """sigmoid_missing"""
+    return _train(X, y, steps, F.binary_cross_entropy, _sgd(lr))
