@@ -24,6 +24,7 @@ types: $(INSTALLED)
 # make results TESTSET=path/to/testSet.txt
 results: $(INSTALLED)
 	$(BIN)/logitlab reproduce --data "$(TESTSET)" --out results/tutorials --force
+	$(BIN)/python -c "import logitlab; logitlab.compare().plot('by step').save('results/iris.png', scale_factor=2)"
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
