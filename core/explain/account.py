@@ -14,6 +14,9 @@ from .objective import Objective
 from .optimum import time_left
 from .wording import number
 
+# The ratio between the features' deviations past which first-order solvers crawl.
+UNSCALED = 100
+
 
 @dataclass(frozen=True)
 class Found:
@@ -137,8 +140,8 @@ def _headline(found: Identification, descent: Descent | None) -> str:
         return f"They are near the optimum of {words}, but not at it."
     rest = f", with about {about(descent.left)} to go" if descent.left else ""
     return (
-        f"They are an unfinished gradient descent from {descent.start} on {words}. "
-        f"It got as far as step × steps ≈ {descent.done:.3g}{rest}."
+        f"They are an unfinished descent on {words}. Plain gradient descent from {descent.start} "
+        f"gets this far at step × steps ≈ {descent.done:.3g}{rest}."
     )
 
 
@@ -178,7 +181,13 @@ def _doubts(found: Identification) -> list[str]:
 
 def _fixes(found: Identification, descent: Descent | None) -> tuple[str, ...]:
     if (o := found.objective) is None:
-        return (wording.WHAT_TO_CHECK,)
+        deviation = found.data.columns.moments.deviation
+        span = deviation.max() / deviation[deviation > 0].min() if deviation.any() else 1
+        unscaled = (
+            f"The features' scales span a factor of {about(span)}. On such data L-BFGS, Adam and "
+            "gradient descent usually run out of steps: standardise, or train for much longer."
+        )
+        return (*[unscaled] * bool(span > UNSCALED), wording.WHAT_TO_CHECK)
     fixes = [LOSSES[o.loss].fix] if o.loss != "logistic" else []
     if o.flipped:
         fixes.append(wording.cause("flipped", o, replace(o, flipped=False), 1).fix)

@@ -56,7 +56,7 @@ class _Path:
     def __init__(self, point: Point, objective: Objective, start: float) -> None:
         self.point, self.objective = point, objective
         self.free = point.trained(objective.intercept)
-        self.start = self.free * start
+        self.start = self.free * float(start)
         penalised = self.free.copy()
         penalised[-1] &= objective.intercept == "penalized"
         self.penalised, self.target = penalised[self.free], point.theta[self.free]
@@ -183,7 +183,7 @@ def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator
             at, spread = path.likeliest(states, spreads)
             fits.append(path.fit(states, at, strength, spread))
         found = replace(objective, C=1 / (strength * total) if strength else math.inf)
-        usable = [fit for fit in fits if fit and fit.dof > fitted]
+        usable = [fit for fit in fits if fit and fit.dof > fitted + 2 * bool(fit.spread)]
         for fit in usable if strength or objective.intercept != "penalized" else ():
             origin = "random weights" if fit.spread else "ones" if start else "zero"
             change = max(fit.freed.factors[1], -strength)

@@ -17,7 +17,7 @@ from .data import Data
 from .objective import Objective
 from .optimum import Gap, gap
 from .point import Point
-from .stationary import NEAR, Reading, Way, check
+from .stationary import NEAR, TOLERANCE, Reading, Way, check
 from .weights import Layout, Weights, layouts
 
 Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
@@ -193,7 +193,8 @@ def _credible_descent(reading: Reading, at_rest: float) -> bool:
 def _has_run_off(reading: Reading) -> bool:
     """Whether the weights fit every row almost perfectly, as only those with no penalty do."""
     point, o = reading.point, reading.objective
-    return point.spread < 1e-6 and not o.penalised and _separates(point.data, o, point.layout)
+    flat = point.spread < SATURATED or np.abs(point.slope).max() < 2 * TOLERANCE
+    return bool(flat) and not o.penalised and _separates(point.data, o, point.layout)
 
 
 def _separates(data: Data, objective: Objective, layout: Layout) -> bool:

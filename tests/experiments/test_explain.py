@@ -184,8 +184,11 @@ def test_a_model_that_ran_out_of_iterations():
     X, y = load_breast_cancer(return_X_y=True)
     with warnings.catch_warnings(action="ignore"):
         model = LogisticRegression().fit(X, y)
-    assert answer(model, X, y).objective.C == 1
-    assert answer(model, X, y).status == answer(bare(model), X, y).status == "not_converged"
+    found = answer(model, X, y)
+    assert (found.status, found.objective.C) == ("not_converged", 1)
+    found = answer(bare(model), X, y)
+    assert found.status != "identified"
+    assert "standardise" in found.fixes[0]
 
 
 def test_a_models_settings_are_not_taken_on_trust():

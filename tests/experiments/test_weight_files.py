@@ -33,7 +33,7 @@ TEXTS = {
     "sklearn.json": json.dumps({"coef_": W.tolist(), "intercept_": [0.75], "C": 1}),
     "keras.json": json.dumps({"dense/kernel": W.T.tolist(), "dense/bias": [0.75]}),
     "named.json": '{"rank_2": 2, "Intercept": 0.75, "weight": -1.25, "age": 0.5}',
-    "listed.json": '{"features": ["weight", "age", "rank2"], "coef": [-1.25, 0.5, 2], "bias": 0.75}',
+    "listed.json": '{"features": ["weight", "age", "rank2"], "coef": [-1.25, 0.5, 2], "b": 0.75}',
     "vector.json": "[0.75, 0.5, -1.25, 2]",
     "row.csv": "0.75,0.5,-1.25,2\n",
     "column.txt": "# from savetxt\n7.5e-01\n5e-01\n-1.25e+00\n2e+00\n",

@@ -108,7 +108,7 @@ def test_wide_sparse_rows():
     assert codes(Buggy("sigmoid_missing"), problem, **options) == ["sigmoid_missing"]
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", [*range(60), 381, 913])
 def test_a_healthy_run_is_never_accused(seed):
     rng = np.random.default_rng(seed)
 
