@@ -112,8 +112,8 @@ UNREPEATABLE = Cause(
 UNKNOWN_LOSS = Cause(
     "unexplained",
     "Its gradient is that of no known objective.",
-    "Look for label smoothing, a focal or clipped loss, a weight for each row, a norm that is not "
-    "squared, or different decays for the weights and the bias.",
+    "Look for label smoothing, a focal or clipped loss, a weight for each row, or a norm that is "
+    "not squared.",
 )
 OF_SIZE = ("sum_for_mean", "step_scale", "lr_ignored")
 

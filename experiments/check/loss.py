@@ -161,6 +161,7 @@ def _judged(match: Match, module: Module, data: Data, C: float | None) -> LossCh
     found = match.objective
     # With this total, the wording's strengths are those that go beside the user's own loss.
     total = data.total_weight(found) / abs(match.scale)
+    found = _with_decay(found, module.decays, total)
     wanted = replace(found, loss="logistic", flipped=False)
     if len(module.variables) > 1:
         wanted = replace(wanted, intercept="free")
@@ -178,6 +179,15 @@ def _judged(match: Match, module: Module, data: Data, C: float | None) -> LossCh
     settings = None if module.decoupled else _in_sklearn(same, total)
     code: Code = "faulty" if causes else "correct"
     return LossCheck(code, causes, found, 1 / (found.C * total), settings, notes)
+
+
+def _with_decay(found: Objective, decays: list[float], total: float) -> Objective:
+    """The optimizer's decay is read, not measured, so no rounding hides it."""
+    own = 1 / (found.C * total)
+    if decays[0]:
+        strength = own + decays[0]
+        found = replace(found, C=1 / (strength * total), l1_ratio=found.l1_ratio * own / strength)
+    return replace(found, intercept="penalized") if any(decays[1:]) else found
 
 
 def _of_scale(found: Objective, scale: float, total: float, n: int) -> Iterator[str]:

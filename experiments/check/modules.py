@@ -47,13 +47,13 @@ class Module(ABC):
         self.turned = shapes[0][-1] == d if self.turned else shapes[0][0] != d
 
     def evaluate(self, theta: Theta, X: Matrix, y: Any) -> tuple[float, Theta]:
-        """The loss, and the gradient that the optimizer follows. Call it inside `borrowed`."""
+        """The loss and its gradient, without the optimizer's decay. Call it inside `borrowed`."""
         parts = (theta[:-1].T if self.turned else theta[:-1], theta[-1])
         values = [p.reshape(v.shape) for p, v in zip(parts, self.variables, strict=False)]
         loss, slopes = self._evaluate(values, X, y)
         W, *b = (
-            0 * value if slope is None else slope + decay * value
-            for slope, decay, value in zip(slopes, self.decays, values, strict=True)
+            0 * value if slope is None else slope
+            for slope, value in zip(slopes, values, strict=True)
         )
         W = W.reshape(parts[0].shape)
         return loss, np.vstack([W.T if self.turned else W, np.ravel(b) if b else 0 * theta[-1]])
@@ -81,7 +81,9 @@ class _Torch(Module):
         if not any(id(v) in group_of for v in self.variables):
             raise InputError("The optimizer holds none of this model's parameters.")
         self.trained = [v for v in self.variables if v.requires_grad and id(v) in group_of]
-        own: list[Any] = [group_of.get(id(variable), {}) for variable in self.variables]
+        own: list[Any] = [
+            group_of.get(id(v), {}) if v.requires_grad else {} for v in self.variables
+        ]
         self.decays = [float(group.get("weight_decay", 0)) for group in own]
         for at, group in enumerate(own):
             if self.decays[at] and group.get("decoupled_weight_decay"):

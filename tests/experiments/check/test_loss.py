@@ -29,8 +29,12 @@ def decaying(model, decay, kind=torch.optim.SGD):
 @pytest.mark.parametrize(("n", "C"), [(400, 1), (400, 0.001), (50_000, 1)])
 def test_finds_C_in_float32_on_raw_features(n, C):
     (rows, labels), model = make_data(n, 3), nn.Linear(3, 1)
-    optimizer = decaying(model, 1 / (C * n), torch.optim.Adam)
-    result = logitlab.check_loss(model, LOGITS, rows * [1, 300, 0.01] + 2000, labels, optimizer)
+    optimizer = decaying(model, 0.25 / (C * n), torch.optim.Adam)
+
+    def loss(z, t):
+        return LOGITS(z, t) + 0.75 / (C * n) * model.weight.square().sum() / 2
+
+    result = logitlab.check_loss(model, loss, rows * [1, 300, 0.01] + 2000, labels, optimizer)
     assert (result.code, result.objective.l1_ratio) == ("correct", 0)
     assert result.objective.C == pytest.approx(C, rel=2e-3)
 
@@ -60,7 +64,7 @@ def test_the_strength_in_a_fix_allows_for_pos_weight():
 def test_faults_of_the_optimizer():
     model = nn.Linear(3, 1)
     for optimizer, code in [
-        (torch.optim.SGD(model.parameters(), weight_decay=1e-4), "intercept_penalized"),
+        (torch.optim.SGD(model.parameters(), weight_decay=1e-8), "intercept_penalized"),
         (torch.optim.AdamW(model.parameters()), "decoupled_decay"),
         (torch.optim.SGD([model.weight]), "intercept_missing"),
     ]:
