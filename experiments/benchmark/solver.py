@@ -4,9 +4,7 @@ import math
 import pickle
 import tempfile
 import time
-import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import TimeoutError
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from ...core.objective import objective
 from ...core.problem import Problem
 from ...core.rows import Rows, Sparse
 from ...core.solver import solve
+from ..worker import Worker, WorkerError
 from .measurement import Measurement, median_seconds
 from .solver_peers import PEERS, Peer
 from .workloads import WORKLOADS, Data, Workload
@@ -25,6 +24,8 @@ from .workloads import WORKLOADS, Data, Workload
 GAP = 1e-8
 QUICK_SIZE = 0.05
 LONGEST_FIT = 30.0
+CLOSE = 1.3
+"""A peer that takes this many times as long as the best so far is given up."""
 
 
 def measure(
@@ -34,64 +35,42 @@ def measure(
     for name in names or ():
         if name not in WORKLOADS:
             raise InputError(f"No workload is called {name!r}. There are {', '.join(WORKLOADS)}.")
-    with tempfile.TemporaryDirectory() as folder, _Track() as track:
-        for name in names or WORKLOADS:
-            race = _Race(WORKLOADS[name], QUICK_SIZE if quick else 1, Path(folder, name), track)
-            yield race.run(name, repeats)
-            race.file.unlink()
-
-
-class _Track:
-    """The process in which all fits are timed, so that a hopeless one can be stopped."""
-
-    def __init__(self) -> None:
-        self.executor: Any = None
-
-    def __enter__(self) -> "_Track":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self.executor is not None:
-            self.executor.shutdown(kill_workers=True)
-        self.executor = None
-
-    def call(self, limit: float | None, function: Any, *args: Any) -> Any:
-        """None if it takes longer than `limit` seconds."""
-        from loky import ProcessPoolExecutor
-
-        self.executor = self.executor or ProcessPoolExecutor(max_workers=1)
-        try:
-            return self.executor.submit(function, *args).result(limit)
-        except TimeoutError:
-            self.__exit__()
-            return None
+    for name in names or WORKLOADS:
+        with tempfile.TemporaryDirectory() as folder:
+            race = _Race(WORKLOADS[name], QUICK_SIZE if quick else 1, Path(folder, name))
+            try:
+                measurement = race.run(name, repeats)
+            finally:
+                race.worker.stop()
+        yield measurement
 
 
 class _Race:
-    def __init__(self, workload: Workload, size: float, file: Path, track: _Track) -> None:
+    """Every fit is timed in one worker process, so that a hopeless one can be stopped."""
+
+    def __init__(self, workload: Workload, size: float, file: Path) -> None:
         X, y = workload.make(size)
         with file.open("wb") as stream:
             pickle.dump((X, y), stream, protocol=pickle.HIGHEST_PROTOCOL)
         features = X if isinstance(X, np.ndarray) else Sparse(X, np.zeros(X.shape[1]))
         self.problem = Problem(Rows(features, y), int(y.max()) + 1, l1_ratio=workload.l1_ratio)
         self.optimum = solve(self.problem, gap=GAP / 1000).objective
-        self.workload, self.file, self.track = workload, file, track
+        self.workload, self.file, self.worker = workload, file, Worker()
 
     def run(self, name: str, repeats: int) -> Measurement:
-        peers = [peer for peer in PEERS if peer.suits(self.problem)]
         trials: dict[Peer, tuple[float, float]] = {}
         notes, best = [], LONGEST_FIT
-        for peer in peers:
+        for peer in (peer for peer in PEERS if peer.suits(self.problem)):
             if not peer.installed:
                 notes.append(f"{peer.name} is not installed")
-            elif (trial := self._loosest(peer, limit=min(1.3 * best + 0.3, LONGEST_FIT))) is None:
+            elif (trial := self._loosest(peer, min(CLOSE * best + 0.3, LONGEST_FIT))) is None:
                 notes.append(f"{peer.name} did not get there in time")
             else:
                 trials[peer], best = trial, min(best, trial[1])
         # Single runs are noisy, so every peer near the best is timed properly.
         times = {
             f"{peer.name} (tol {tol:.0e})": self._median(peer, tol, repeats)
-            if seconds < 1.3 * best + 0.05
+            if seconds < CLOSE * best + 0.05
             else seconds
             for peer, (tol, seconds) in trials.items()
         }
@@ -106,34 +85,36 @@ class _Race:
 
     def _loosest(self, peer: Peer, limit: float) -> tuple[float, float] | None:
         """The loosest power of ten that reaches the gap within `limit` seconds, and its time."""
-        self.track.call(None, _warm_up, self.file, peer, self.workload.l1_ratio)
-        found = None
-        # A fit that runs out of time would only take longer at a tighter tolerance.
-        for digits in range(3, 15):
+        self._warm_up(peer)
+        for digits in range(peer.fewest_digits, 15):
             seconds, gap = self._fit(peer, 10.0**-digits, limit)
             if gap <= GAP:
-                found = (10.0**-digits, seconds)
-            if found or seconds > limit:
+                return 10.0**-digits, seconds
+            if seconds > limit:  # a tighter tolerance would only take longer
                 break
-        while found and digits in (3, 2, 1):
-            digits -= 1
-            seconds, gap = self._fit(peer, 10.0**-digits, limit)
-            if gap > GAP:
-                break
-            found = (10.0**-digits, seconds)
-        return found
+        return None
+
+    def _warm_up(self, peer: Peer | None) -> None:
+        if not self.worker.alive:
+            self.worker = Worker()
+        self.worker.call(_warm_up, self.file, peer, self.workload.l1_ratio)
 
     def _fit(self, peer: Peer | None, tol: float, limit: float | None) -> tuple[float, float]:
         """The seconds that one fit takes, and its relative gap."""
-        result = self.track.call(limit, _fit, self.file, peer, self.workload.l1_ratio, tol)
-        if result is None:
+        arguments = self.file, peer, self.workload.l1_ratio, tol
+        try:
+            seconds, theta = self.worker.call(_fit, *arguments, timeout=limit)
+        except WorkerError as error:
+            if error.code != "timeout":
+                raise
             return math.inf, math.inf
-        return result[0], objective(self.problem, result[1]) / self.optimum - 1
+        return seconds, objective(self.problem, theta) / self.optimum - 1
 
     def _median(self, peer: Peer | None, tol: float, repeats: int) -> float:
-        arguments = self.file, peer, self.workload.l1_ratio
-        self.track.call(None, _warm_up, *arguments)
-        return float(self.track.call(None, _median, *arguments, tol, repeats))
+        self._warm_up(peer)
+        return float(
+            self.worker.call(_median, self.file, peer, self.workload.l1_ratio, tol, repeats)
+        )
 
 
 @lru_cache(maxsize=1)
@@ -154,7 +135,6 @@ def _estimator(peer: Peer | None, n: int, l1_ratio: float, tol: float) -> Any:
 
 def _warm_up(file: Path, peer: Peer | None, l1_ratio: float) -> None:
     """Loading, imports and compilers are not timed."""
-    warnings.simplefilter("ignore")  # the peers warn of the loose tolerances that are tried
     X, y = _data(file)
     if peer is not None:
         X, y = X[:: len(y) // 100 or 1, :4], y[:: len(y) // 100 or 1].copy()

@@ -21,6 +21,8 @@ class Peer:
     penalties: tuple[str, ...] = ("l2",)
     multinomial: bool = False
     forms_hessian: bool = False
+    fewest_digits: int = 2
+    """Of the first tolerance that is tried, which is too loose on every workload."""
 
     @property
     def installed(self) -> bool:
@@ -76,9 +78,9 @@ def _solver(name: str, **abilities: Any) -> Peer:
 PEERS = [
     Peer("glum", "glum", _glum, ("l2", "l1"), forms_hessian=True),
     _solver("newton-cg", multinomial=True),
-    Peer("scikit-learn-intelex", "sklearnex", _intelex, multinomial=True),
+    Peer("scikit-learn-intelex", "sklearnex", _intelex, multinomial=True, fewest_digits=-3),
     _solver("lbfgs", multinomial=True),
     _solver("newton-cholesky", multinomial=True, forms_hessian=True),
     Peer("skglm", "skglm", _skglm, ("l1",)),
-    _solver("liblinear", penalties=("l2", "l1")),
+    _solver("liblinear", penalties=("l2", "l1"), fewest_digits=1),
 ]
