@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -27,12 +28,13 @@ def write_pieces(path: Path, pieces: Iterable[Rows]) -> None:
                     file.write(np.ascontiguousarray(rows.weights, np.float64).data)
 
 
-def read_pieces(path: Path) -> Iterator[Rows]:
+def read_pieces(path: Path, *, writable: bool = False) -> Iterator[Rows]:
     """Each is mapped, not copied, and stays in memory for as long as any view of it does."""
-    with path.open("rb") as file:
+    mode: Literal["r", "r+"] = "r+" if writable else "r"
+    with path.open(f"{mode}b") as file:
         while header := file.read(_HEADER.size):
             (n, d, weighted), start = _HEADER.unpack(header), file.tell()
-            cells = np.asarray(np.memmap(file, np.float64, "r", start, (n * (d + 1 + weighted),)))
+            cells = np.asarray(np.memmap(file, np.float64, mode, start, (n * (d + 1 + weighted),)))
             file.seek(start + cells.nbytes)
             X, y, weights = np.split(cells, [n * d, n * d + n])
             yield Rows(X.reshape(n, d), y.view(np.int64), weights if weighted else None)

@@ -82,6 +82,15 @@ class _Usable:
         return missing
 
 
+def _all_train(codes: Indices, missing: Indices, folder: Path) -> Indices:
+    """As `deal`, where no row or column leaves: the features need not be copied."""
+    for rows in read_pieces(folder / RAW, writable=True):
+        rows.y[:] = codes[rows.y]
+    (folder / RAW).rename(folder / "train")
+    write_pieces(folder / "test", ())
+    return np.array([missing, np.zeros_like(missing)])
+
+
 def split_on_cluster(
     data: Loaded, reading: DataOptions, options: SplitOptions
 ) -> tuple[Dataset, Split]:
@@ -117,10 +126,12 @@ def split_on_cluster(
         choices, findings = _as_in_memory(dataset, counts, options)
     else:
         choices, findings = _by_quota(dataset, counts, data.n_own, options)
-    jobs = [
-        partial(replace(own, codes=class_of[own.codes]).deal, choice)
-        for own, choice in zip(usable, choices, strict=True)
-    ]
+    usable = [replace(own, codes=class_of[own.codes]) for own in usable]
+    jobs = [partial(own.deal, choice) for own, choice in zip(usable, choices, strict=True)]
+    if not at_random:
+        for number, survey in enumerate(shelf.surveys[: data.n_own]):
+            if counts[number].sum() == sum(survey.counts) and len(data.used) == len(survey.missing):
+                jobs[number] = partial(_all_train, usable[number].codes, survey.missing)
     split = _filled(data, dataset.classes, np.sum(shelf.change(jobs), axis=0))
     notes = split.notes
     if at_random and not as_in_memory:

@@ -93,6 +93,13 @@ def test_missing_cells_and_useless_columns(both, table, missing):
     assert spread.data.notes[-1] == local.data.notes[-1]
 
 
+@pytest.mark.parametrize("missing", ["impute", "drop"])
+def test_all_rows_train_and_only_some_files_have_gaps(both, table, missing):
+    frame = table().with_columns(a=pl.when(pl.int_range(pl.len()) >= 70).then("a"))
+    spread, local = both(frame, missing=missing, test_size=0)
+    assert spread.data.notes[1:] == local.data.notes[1:]
+
+
 def test_files_may_differ_in_order_and_width_of_columns(both, write, table):
     frame = table().with_columns(pl.col("b").round())
     other = frame[300:].select(pl.col("y").cast(pl.Float32), "c", pl.col("b").cast(pl.Int16), "a")
