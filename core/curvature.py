@@ -41,6 +41,9 @@ def measure(
     largest = largest or 1.0  # all features are zero, and there is no intercept
     if optimum is None:
         return Curvature(largest, largest / ASSUMED_CONDITION, 0.0)
+    # The penalty spares the intercept, so it does pull along a direction that trades the two.
+    if problem.l2 and null_space is not None and np.abs(null_space[-1]).max(initial=0) > 1e-8:
+        null_space = np.zeros((len(optimum), 0))
     columns = np.split(optimum, len(parts := problem.parts()), axis=1)
     spectra = [_spectrum(*pair, null_space) for pair in zip(parts, columns, strict=True)]
     if any(spectrum is None for spectrum in spectra):

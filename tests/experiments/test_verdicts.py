@@ -113,3 +113,13 @@ def test_adam_on_balanced_classes_has_not_parted():
     result = logitlab.compare(X, y, backends="numpy,torch,tensorflow", test_size=0, **options)
     assert result.agree
     assert result.parity.parted_at is None
+
+
+def test_the_forecast_holds_where_a_column_for_every_level_repeats_the_intercept():
+    X, y = make_data(n=1000)
+    levels = np.eye(3)[np.arange(1000) % 3]
+    y[:300] = 1  # an intercept far from zero, which the levels' weights first share
+    result = logitlab.compare(np.c_[X, levels], y, backends="numpy", standardize=False)
+    forecast = re.search(r"Forecast: about ([\d,]+)", result.statement.training)[1]
+    assert result.agree
+    assert 0.5 < int(forecast.replace(",", "")) / result.runs["numpy"].steps < 2
