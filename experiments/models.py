@@ -2,20 +2,17 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core import losses
-from ..core.arrays import Matrix
 from ..core.errors import InputError
 from ..core.explain.objective import Objective
-from ..core.explain.weights import Weights, layouts
+from ..core.explain.weights import Weights
 from ..core.problem import Link
-from ..core.rows import Features
 from .weight_files import from_array, from_mapping, numbers, read_weights
 
 
@@ -26,12 +23,6 @@ class Model:
     """A pipeline's fitted steps before the last. The weights apply to its `transform(X)`."""
     link: Link | None = None
     """How its scores become probabilities, where the model says."""
-
-    def probabilities(self, X: Features, features: Sequence[str], n_classes: int) -> Matrix:
-        """(n, classes) under the most usual reading of the weights; X is already preprocessed."""
-        theta = layouts(self.weights, features, n_classes)[0].theta
-        link = "binary" if theta.shape[1] == 1 else self.link or "multinomial"
-        return losses.class_probabilities(link, losses.scores(X, theta))
 
 
 def as_model(model: Any, source: str | None = None) -> Model:
@@ -89,7 +80,6 @@ def _from_sklearn(model: Any, source: str) -> Model:
     link: Link = "binary" if len(coef) == 1 else "multinomial"
     if len(coef) > 1 and (one_per_class or type(model).__name__ == "SGDClassifier"):
         link = "ovr"
-    limit = getattr(parts[0], "max_iter", None) or math.inf
     weights = Weights(
         source,
         coef,
@@ -97,10 +87,7 @@ def _from_sklearn(model: Any, source: str) -> Model:
         _texts(getattr(model, "feature_names_in_", None)),
         _texts(getattr(model, "classes_", None)),
         _claimed(parts[0], link),
-        any(
-            np.max(getattr(part, "n_iter_", None) if _is_logistic(part) else 0) >= limit
-            for part in parts
-        ),
+        any(_is_logistic(part) and np.max(part.n_iter_) >= part.max_iter for part in parts),
         float(parts[0].tol) if _is_logistic(parts[0]) else 0.0,
     )
     return Model(weights, link=link)

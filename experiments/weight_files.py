@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -62,7 +62,9 @@ def from_array(value: Any, source: str) -> Weights:
     """A pandas Series or frame keeps its labels."""
     table = numbers(value, source)
     down, across = (
-        tuple(axis) if hasattr(axis, "__iter__") and all(isinstance(n, str) for n in axis) else None
+        tuple(axis)
+        if isinstance(axis, Iterable) and all(isinstance(n, str) for n in axis)
+        else None
         for axis in (getattr(value, "index", None), getattr(value, "columns", None))
     )
     return _labelled(table, down, across, source)

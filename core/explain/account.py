@@ -104,16 +104,16 @@ class Account:
 
 def account(source: str, found: Identification, notes: tuple[str, ...] = ()) -> Account:
     theta, distance, descent = found.layout.theta, None, None
-    if found.status != "identified" and (gap := found.gap):
+    if gap := (None if found.status == "identified" else found.gap):
         distance = Distance(gap.objective, gap.weights, gap.probability)
     if found.descent is not None:
-        left = found.gap and time_left(found.data, found.yardstick, theta, found.gap.optimum)
+        left = time_left(found.data, found.yardstick, theta, gap.optimum) if gap else None
         descent = Descent(found.descent.start, found.descent.time, left)
     return Account(
         source,
         found.status,
         " ".join([_headline(found, descent), *_how_far(found, distance), *_doubts(found)]),
-        found.best and Found.of(found.best, found),
+        Found.of(found.best, found) if found.best else None,
         tuple(Found.of(other, found) for other in found.alternatives),
         distance,
         descent,

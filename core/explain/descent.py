@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
 from . import candidates
-from .noise import Regression, inverse
+from .noise import Noise, Regression, inverse
 from .objective import Objective
 from .point import MANY_WEIGHTS, Point
 from .stationary import Reading, Way, range_of_C
@@ -102,7 +102,15 @@ class _Path:
     def fit(self, states: list[_State], at: int, strength: float, spread: float) -> "_Fit | None":
         """Slide from a state to the time that fits best."""
         before, state = states[at - 1 : at + 1]
-        rounding, noise = self.point.rounding(self.free), None
+        rounding = self.point.rounding(self.free)
+
+        def noise_at(state: _State) -> Noise:
+            known = np.hstack([rounding, spread * self.bend @ state.by_start])
+            return self.point.curved_noise(self.free, known)
+
+        if not np.isfinite(state.by_start).all():
+            return None
+        noise = noise_at(state)
         for last in (False, False, False, True):
             heading = -self._slope(state.theta, strength)
             gap = self.bend @ (self.target - state.theta)
@@ -111,9 +119,7 @@ class _Path:
             columns = -self.bend @ np.column_stack([heading, state.by_strength, stray])
             if not (np.isfinite(gap).all() and np.isfinite(columns).all()):
                 return None
-            if noise is None or (spread and last):
-                known = np.hstack([rounding, spread * self.bend @ state.by_start])
-                noise = self.point.curved_noise(self.free, known)
+            noise = noise_at(state) if spread and last else noise
             extra = [2] * (len(noise.known) > 4)
             dof = len(noise.known) - 1 - len(extra)
             fit = noise.regress(gap, columns[:, [0, *extra]], dof)
@@ -131,11 +137,11 @@ class _Path:
     def _whole(self, theta: Vector) -> Theta:
         whole = self.start.copy()
         whole[self.free] = theta
-        return whole
+        return np.asarray(whole)
 
     def _part(self, hessian: Matrix | None) -> Matrix:
         assert hessian is not None
-        return hessian[np.ix_(self.free.ravel(), self.free.ravel())]
+        return np.asarray(hessian[np.ix_(self.free.ravel(), self.free.ravel())])
 
     def _slope(self, theta: Vector, strength: float) -> Vector:
         slope = self.point.data.loss_gradient(self.objective, self._whole(theta))[self.free]

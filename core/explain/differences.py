@@ -76,11 +76,13 @@ def _of_one(one: Identification, name: str) -> Iterator[Difference]:
             effect = _effect(*(probabilities(one.data, one.yardstick, theta) for theta in pair))
         message = f"{name} stopped before it reached its optimum."
         yield Difference("too_few_steps", message, wording.HOW_TO_FINISH, effect)
-    if one.as_given is not one.layout and one.as_given.theta.shape == one.layout.theta.shape:
+    if one.as_given is not one.layout:
         pair = one.layout.theta, one.as_given.theta
         effect = _effect(*(_as_they_stand(one.data, one.yardstick, theta) for theta in pair))
-        fix = "Take the intercept from the other end of the vector."
-        yield Difference("intercept_position", f"{name}: {one.layout.notes[0]}", fix, effect)
+        code, fix = "intercept_position", "Take the intercept from the other end of the vector."
+        if pair[0].shape != pair[1].shape:
+            code, fix = "half_of_softmax", "Use the difference of the two vectors: double these."
+        yield Difference(code, f"{name}: {one.layout.notes[-1]}", fix, effect)
 
 
 def _between(
@@ -117,7 +119,14 @@ def _may_share_a_penalty(first: Identification, second: Identification) -> bool:
     if not (a and b and first.status == second.status == "identified"):
         return False
     kinds = {round(c.objective.l1_ratio, 1) for c in (a, b) if c.objective.penalised}
-    return len(kinds) < 2 and max(a.C_range[0], b.C_range[0]) <= min(a.C_range[1], b.C_range[1])
+    # A two-class softmax pays half the L2 penalty that one sigmoid does for the same model.
+    lows, highs = np.transpose(
+        [
+            np.array(c.C_range) * (2 if one.layout.theta.shape[1] == 2 and kinds == {0} else 1)
+            for c, one in ((a, first), (b, second))
+        ]
+    )
+    return len(kinds) < 2 and bool(lows.max() <= highs.min() * (1 + wording.SAME_STRENGTH))
 
 
 def _solved(data: Data, objective: Objective) -> Matrix | None:

@@ -12,7 +12,7 @@ import numpy as np
 from .. import losses
 from ..arrays import Matrix
 from . import descent, search, wording
-from .candidates import SATURATED
+from .candidates import LOSSES, SATURATED
 from .data import Data
 from .objective import Objective
 from .optimum import Gap, gap
@@ -180,6 +180,11 @@ def _credible_descent(reading: Reading, at_rest: float) -> bool:
     """`at_rest` is the least misfit without a descent. Any weights lie somewhere near some path."""
     if reading.objective.loss != "logistic" and reading.point.spread < SATURATED:
         return False
+    point, way = reading.point, reading.descent
+    if way and way.start != "ones" and LOSSES[point.objective.loss].value:
+        zeros = np.zeros_like(point.theta)
+        if point.spread >= point.data.loss_gradient_and_spread(point.objective, zeros)[1]:
+            return False  # they predict no better than at the start
     plain = reading.cost <= descent.COST + 2.5
     most = (2 * NEAR if reading.misfit < at_rest / 6 else CLOSE) if plain else CLOSE / 2
     gains = reading.misfit < at_rest / 1.5

@@ -64,4 +64,5 @@ class Objective:
         if isinstance(weights := given["class_weight"], list):
             given["class_weight"] = tuple(map(float, weights))
         given["C"] = math.inf if given["C"] is None else float(given["C"])
-        return cls(**given | {"scaler": given["scaler"] or "standard"})
+        given["scaler"] = given["scaler"] or "standard"
+        return cls(**given)

@@ -93,8 +93,8 @@ def _logistic(data: Data, o: Objective, n_outputs: int) -> Theta | None:
             matrix, offset = sparse.hstack([matrix, np.ones((X.shape[0], 1))]), np.append(offset, 0)
         X = Sparse(sparse.csr_array(matrix), offset)
     else:
-        X = scaling.apply(rows).X
-        X = np.column_stack([X, np.ones(X.shape[0])]) if o.intercept == "penalized" else X
+        X = np.asarray(scaling.apply(rows).X)
+        X = np.column_stack([X, np.ones(len(X))]) if o.intercept == "penalized" else X
     # A two-class softmax's vectors are ±w/2, which halves the L2 term and keeps the L1 term.
     halved = pair and o.multiclass == "multinomial"
     l1, l2 = o.l1_ratio, (1 - o.l1_ratio) / (2 if halved else 1)

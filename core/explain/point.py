@@ -168,7 +168,7 @@ class Point:
 
     def _bend(self, free: np.ndarray) -> Matrix:
         assert self.hessian is not None
-        return self.hessian[np.ix_(free.ravel(), free.ravel())]
+        return np.asarray(self.hessian[np.ix_(free.ravel(), free.ravel())])
 
     def _rough_bend(self) -> Theta:
         size = self.spread * np.square(np.hypot(*self.moments))
@@ -201,7 +201,8 @@ class Point:
         spread = max(self.spread, 1e-200)
         if self.hessian is None:
             size = np.hypot(mean, deviation)
-            return np.repeat(np.where(size > 0, size, 1), k)[free.ravel()] * math.sqrt(spread / n)
+            size = np.repeat(np.where(size > 0, size, 1), k)[free.ravel()]
+            return np.asarray(size * math.sqrt(spread / n))
         hessian = self._bend(free)
         bend = max(float(np.abs(np.diag(self.hessian)[-k:]).mean()), 1e-200)
         # A little curvature everywhere keeps flat directions, as of collinear columns, in scale.

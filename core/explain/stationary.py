@@ -88,10 +88,13 @@ class Reading:
     def evidence(self) -> float:
         """The log of the odds against weights of this size fitting so well by luck."""
         free = self.point.trained(self.objective.intercept)
-        ratio = (
-            self.point.misfit_of_chance(free, self.descent and self.descent.spread) / self.misfit
-        )
-        return min(self.dof, 4 * MOST_EVIDENCE) * math.log(max(ratio, 1e-300)) - self.cost
+        start = self.descent.spread if self.descent else None
+        chance = self.point.misfit_of_chance(free, start)
+        if self.descent is None and self.objective.loss == "logistic":
+            chance = max(chance, OTHER_ROWS)  # even the true weights leave the rows' own noise
+        ratio = chance / self.misfit
+        tests = min(self.dof, 4 * MOST_EVIDENCE, self.point.data.n_rows - 2)
+        return tests * math.log(max(ratio, 1e-300)) - self.cost
 
     @property
     def within_tolerance(self) -> bool:
@@ -139,8 +142,7 @@ class _Equations:
         self.penalised = self.free.copy()
         self.penalised[-1] &= objective.intercept == "penalized"
         self.weights = point.theta * self.penalised
-        size = np.abs(point.theta) * np.hypot(*point.moments)[:, None]
-        self.zero = self.penalised & (size <= 1e-7 * size.max())
+        self.zero = self.penalised & (point.theta == 0)
 
     def readings(self) -> Iterator[Reading]:
         ridge = self._regress(self.free, [self.weights])

@@ -116,7 +116,8 @@ def fit(case: Case) -> Fitted:
         offset, scale = X.mean(axis=0) * scaled, np.where(scaled & (X.std(0) > 0), X.std(0), 1)
     labels = 1 - y if o.flipped else y
     fitted = LIBRARIES[case.library]((X - offset) / scale, labels, o, case.solver, case.tight)
-    coef, intercept = fitted.coef, fitted.intercept
+    coef = fitted.coef
+    intercept: Any = fitted.intercept
     if not o.penalised and case.library in ("sklearn", "torch"):
         scores = (X - offset) / scale @ coef.T + intercept
         if (

@@ -26,11 +26,14 @@ FILES: dict[str, dict[str, Any]] = {
 }
 SIZES = (50, 100, 200, 500, 1000, 2000, 5000, 20_000, 100_000, 1_000_000)
 SIZE_SHARES = (0.1, 0.14, 0.17, 0.17, 0.14, 0.1, 0.08, 0.06, 0.03, 0.01)
+AWKWARD_FROM = 100_000
 
 
 def make(seed: int, most_rows: int) -> tuple[str, Matrix, Indices]:
     """A quarter are real: built in, or files in the folder that LOGITLAB_TEST_DATA names."""
     rng = np.random.default_rng([seed, 0])
+    if seed >= AWKWARD_FROM:
+        return _awkward(rng)
     name, real = str(rng.choice([*BUILT_IN, *FILES])), rng.random() < 0.25
     if real and (name in BUILT_IN or os.environ.get("LOGITLAB_TEST_DATA")):
         X, y = _real(name)
@@ -49,6 +52,22 @@ def make(seed: int, most_rows: int) -> tuple[str, Matrix, Indices]:
     scale = 10 ** rng.uniform(-decades / 2, decades, d)
     X = np.where(indicators, X, (X + rng.normal(size=d) * decades) * scale)
     return f"{n}x{d}, {k} classes, scales over {1.5 * decades:.2g} decades", X, y
+
+
+def _awkward(rng: np.random.Generator) -> tuple[str, Matrix, Indices]:
+    """Skewed, counted and collinear columns, rare classes, and one feature or very many."""
+    n, d = int(rng.choice([80, 350, 1500, 4000])), int(rng.choice([1, 4, 7, 15, 30, 70]))
+    k = int(rng.choice([2, 2, 2, 3, 5, 6])) if n > 100 and d < 70 else 2
+    d = min(d, n // 5)
+    makers = [rng.lognormal(0, 0.8, (n, d)), rng.poisson(3, (n, d)), rng.standard_t(3, (n, d))]
+    X = np.choose(rng.integers(0, 4, d), [*makers, rng.uniform(0, 10, (n, d))])
+    if levels := int(rng.choice([0, 0, 3, 6])):  # every level, so they sum to the intercept
+        X = np.column_stack([X, np.eye(levels)[rng.integers(0, levels, n)]])
+    slopes = rng.normal(size=(X.shape[1], k)) / np.sqrt(X.shape[1])
+    rarity = np.linspace(0, rng.choice([0.5, 2.5]), k)
+    scores = (X - X.mean(axis=0)) / X.std(axis=0) @ slopes - rarity + rng.gumbel(size=(n, k))
+    y = np.unique(scores.argmax(axis=1), return_inverse=True)[1]
+    return f"{n}x{X.shape[1]}, {k} classes, awkward", X, y
 
 
 @cache

@@ -196,6 +196,13 @@ def test_a_models_settings_are_not_taken_on_trust():
     assert answer(tight(Z)).objective.scaling == "weights"
 
 
+def test_more_features_than_rows_at_the_default_tolerance():
+    X, y = make_data(100, 1200)
+    found = answer(bare(LogisticRegression().fit(X, y)), X, y)
+    assert found.status == "identified"
+    assert 0.5 < found.C_range[0] < 1 < found.C_range[1] < 2
+
+
 def test_wide_sparse_rows():
     rng = np.random.default_rng(0)
     X = sparse.random_array((2000, 5000), density=0.004, rng=rng, format="csr")
@@ -275,6 +282,20 @@ def test_differences_come_largest_first_and_each_fix_reconciles():
     assert result.predictions.differ == (first.predict(X3) != second.predict(X3)).sum()
     same = explain([bare(first), bare(tight(X3, Y3, solver="lbfgs", tol=1e-8))], X3, Y3)
     assert (same.agree, same.differences) == (True, ())
+
+
+def test_a_two_class_softmax_is_no_change_of_penalty():
+    coef, intercept = bare(tight())
+    result = explain([(coef, intercept), (coef / 2, intercept / 2)], X, Y)
+    assert [one.code for one in result.differences] == ["half_of_softmax", "multiclass"]
+
+
+def test_a_solver_that_stalls_on_timestamps_is_not_taken_for_a_penalty():
+    stamped = X * [1, 1e8, 1, 1, 1] + [0, 1.7e9, 0, 0, 0]
+    with warnings.catch_warnings(action="ignore"):
+        found = answer(LogisticRegression().fit(stamped, Y), stamped)
+    assert found.status != "identified"
+    assert "standardise" in found.fixes[0]
 
 
 def test_the_other_class_as_positive():
