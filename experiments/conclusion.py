@@ -86,7 +86,7 @@ def _associations(result: Comparison) -> str:
     rows = [(term, row) for terms in tables for term, row in terms.items() if term != "intercept"]
     clear = [(term, row) for term, row in rows if row["p"] is not None and row["p"] < SIGNIFICANT]
     clear.sort(key=lambda pair: -abs(pair[1]["z"] or 0))
-    lead, level = f"On {data.rows_train:,} rows,", f"p < {SIGNIFICANT}"
+    lead, level = f"On {result.inference.n:,.10g} rows,", f"p < {SIGNIFICANT}"
     if all(row["p"] is None for _, row in rows):
         return "The features determine one another, so no weight can be told from the others."
     if not clear and (joint := result.inference.lr_p) is not None and joint < SIGNIFICANT:
@@ -94,16 +94,18 @@ def _associations(result: Comparison) -> str:
         return f"{lead} {together}, but no single term stands out."
     if not clear:
         return f"{lead} no feature has a clear association with {data.target} ({level})."
+    if len({term for term, _ in clear}) > 1:
+        level = f"each {level}"
     if len(data.classes) > 2:
         terms = _some([term for term, _ in clear])
-        return f"{lead} {data.target} is associated with {terms} (each {level} for some class)."
+        return f"{lead} {data.target} is associated with {terms} ({level} for some class)."
     moves = [
         f"{verb} with {_some(names)}"
         for verb, sign in (("rise", 1), ("fall", -1))
         if (names := [term for term, row in clear if row["coef"] * sign > 0])
     ]
     event = f"{data.target} is {data.classes[1]}"
-    return f"{lead} the odds that {event} {', and '.join(moves)} (each {level})."
+    return f"{lead} the odds that {event} {', and '.join(moves)} ({level})."
 
 
 def _some(names: Sequence[str]) -> str:

@@ -154,7 +154,9 @@ class Cells:
                 filled & ~percent & (values != 0) & percent.any()
             ),
             f"is in a column that mixes {listed(read.signs)}. Convert it to one currency, or "
-            "leave it out with --drop.": filled & (len(read.signs) > 1),
+            "leave it out with --drop.": (
+                distinct.matching(re.escape(read.signs[-1])) if read.signs[1:] else np.False_
+            ),
         }
         grouped = filled & distinct.matching(r"\." if mark == "comma" else ",")
         remarks = {
@@ -166,7 +168,8 @@ class Cells:
         said = tuple(remark for remark, holds in remarks.items() if holds)
         column = self._numbers(distinct.name, distinct.spread(values), said)
         found = (distinct.blame(wrong, why) for why, wrong in faults.items() if wrong.any())
-        return replace(column, fault=next(found, column.fault))
+        unit = "%" if percent.any() else "".join(read.signs)
+        return replace(column, fault=next(found, column.fault), unit=unit)
 
 
 def _kind_of_mixture(distinct: Distinct, words: Any, filled: Any) -> str:

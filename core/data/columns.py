@@ -31,6 +31,8 @@ class Column:
     """Why the column cannot be used as it is."""
     remarks: tuple[str, ...] = ()
     """How it was read, where that is not plain."""
+    unit: str = ""
+    """What its numbers were written with: "%", a currency or a word such as "kg"."""
 
     def usable(self) -> Column:
         if self.fault:

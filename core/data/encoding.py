@@ -40,6 +40,8 @@ class Encoding:
     """All the table's columns, in order, for matching rows that have no header."""
     reading: DataOptions = field(default_factory=DataOptions)
     """The target's name, and the options that say how cells are spelled."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Of the columns whose numbers were written with one."""
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -31,6 +31,11 @@ _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 
 def read_bytes(path: Path) -> bytes:
+    if os.path.isdir(path):
+        raise InputError(
+            f"{path} is a folder: name one file. A folder of Parquet files can only be the "
+            "training data of compare or fit."
+        )
     try:
         require_bytes(path.name, path.stat().st_size)
         return _unpacked(path.read_bytes(), path.name)

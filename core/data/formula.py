@@ -40,6 +40,8 @@ class Formula:
     has_dot: bool = False
     removed: list[str] = field(default_factory=list)
     """Columns that are in no term, even through a dot."""
+    bare: set[str] = field(default_factory=set)
+    """Those that it writes out as they are, and not in a function."""
 
     def terms(self, used: Sequence[str], categories: Collection[str]) -> tuple[Term, ...]:
         """The terms, with a dot standing for the columns `used`, and categories coded as in R."""
@@ -70,6 +72,7 @@ class Formula:
 
         # R's as.factor has a Python keyword in it.
         text = re.sub(r"\bas\.factor\(", "factor(", self.text)
+        text = re.sub(r"^\s*(?:C|factor)\(([\w.]+|`[^`]*`)\)\s*~", r"\1 ~", text)
         context = {"__formulaic_variables_available__": list(dot)}
         try:
             parsed = formulaic.Formula(text, _context=context)
@@ -78,13 +81,19 @@ class Formula:
         except Exception as error:  # its parser raises many kinds, by design and by accident
             reason = str(error).partition("\n")[0]
             if isinstance(error, AttributeError):
-                reason = "it must have one ~ and no |"
+                reason = "it must have one ~ and no |."
+            bare = re.sub(r"`[^`]*`", "", self.text).lower()
+            if odd := [n for n in self.names if not n.isidentifier() and n.lower() in bare]:
+                reason += f" Put such a name in backticks: `{max(odd, key=len)}`."
+            elif "~" not in bare:
+                reason += " Write it as in y ~ a + b."
             raise InputError(f"Cannot read the formula {self.text!r}: {reason}") from error
         responses = [factor for term in sides[0] for factor in term]
         if len(responses) > 1 or any(f.eval_method.value != "lookup" for f in responses):
             raise InputError(
-                "--formula: left of ~ must stand the target's name alone. To predict one class "
-                "against the rest, use --positive."
+                "--formula: left of ~ must stand the target's name alone. For one class against "
+                "the rest, use --positive. For a threshold, add a column to the data. For counts, "
+                "as in cbind(yes, no), give each outcome its own row and use --sample-weight."
             )
         terms = [term for term in sides[1] if [factor.expr for factor in term] != ["1"]]
         if len(terms) == len(sides[1]):
@@ -95,7 +104,7 @@ class Formula:
     def _factor(self, factor: Any) -> Factor:
         text = str(factor.expr)
         if factor.eval_method.value == "lookup":
-            name = find(text, self.names, "--formula")
+            self.bare.add(name := find(text, self.names, "--formula"))
             return Factor(name, name)
         quoted = re.findall(r"`([^`]*)`", text)
         code = re.sub(r"`([^`]*)`", lambda found: f"_quoted{quoted.index(found[1])}", text)
@@ -177,7 +186,8 @@ def read_formula(options: DataOptions, names: Sequence[str]) -> Formula:
             f"--formula predicts {formula.target!r}, but --target is {options.target!r}."
         )
     formula.columns = _columns(terms)
-    everything = _columns(formula.expanded(names)[1])
+    # On a copy of `bare`, since the columns that a dot stands for are not written out.
+    everything = _columns(replace(formula, bare=set()).expanded(names)[1])
     formula.has_dot = everything != formula.columns
     formula.removed = [name for name in names if name not in everything]
     return formula

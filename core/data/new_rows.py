@@ -26,14 +26,12 @@ if TYPE_CHECKING:
 _TELLING_ROWS = 10
 
 
-def encode_new_rows(
-    encoding: Encoding, source: Any, sheet: str | None = None
-) -> tuple[Features, tuple[str, ...]]:
+def encode_new_rows(encoding: Encoding, source: Any) -> tuple[Features, tuple[str, ...]]:
     """A row of features for each row of `source`, and notes on how it was read.
 
     A missing number gets the training median. A missing or unseen level gets the commonest level.
     """
-    options = replace(encoding.reading, sheet=sheet)
+    options = encoding.reading
     found = read(source, options, encoding.layout or encoding.columns)
     if not isinstance(found, Records):
         found = found.with_empty_rows()  # or every later prediction would stand by the wrong row
@@ -46,9 +44,9 @@ def encode_new_rows(
 def read_test(dataset: Dataset, source: Any) -> tuple[Records, Indices]:
     """The test rows in the data set's columns, and their classes."""
     source, y = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    schema = dataset.records.schema
-    if not isinstance(dataset.records.values, Sparse):
-        schema = replace(schema, fills=(0.0,) * len(schema.columns))
+    training = dataset.records
+    fills = training.schema.learn(training.values, None, training.gaps).fills
+    schema = replace(training.schema, fills=fills)
     options = replace(dataset.options, sheet=None, target=dataset.target)
     found = read(source, options, schema.layout or schema.columns)
     records = _aligned(schema, found, options, labelled=y is None)
@@ -77,7 +75,7 @@ def read_test(dataset: Dataset, source: Any) -> tuple[Records, Indices]:
 def _aligned(
     encoding: Encoding, found: Records | Table, options: DataOptions, labelled: bool
 ) -> Records:
-    if isinstance(found, Records) and not encoding.levels:
+    if isinstance(found, Records) and not (encoding.levels or encoding.units):
         records = _from_numbers(encoding, found)
     else:
         if isinstance(found, Records):
@@ -140,7 +138,8 @@ def _by_position(encoding: Encoding, width: int, name: str) -> tuple[str, ...]:
 def _require_known_level(column: Column, encoding: Encoding, name: str) -> None:
     """A few strangers are new levels. A whole column of them is coded another way."""
     known = encoding.levels.get(column.name)
-    if not known or np.count_nonzero(~np.isnan(column.values)) < _TELLING_ROWS:
+    few = np.count_nonzero(~np.isnan(column.values)) < _TELLING_ROWS
+    if not known or (few and len(column.levels) < max(len(known), 2)):
         return
     if (encoding.recoder(column.name, column.levels) < 0).all():
         raise InputError(
@@ -153,6 +152,7 @@ def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled
     from .cells import Cells
     from .table import named
     from .tabular import labels_in, remarks_on, stacked
+    from .units import require_same_unit
 
     notes, names = table.summary(), table.frame.columns
     if not table.frame.height:
@@ -184,8 +184,9 @@ def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled
         if j is not None
     ]
     levels = {column.name: column.levels for column in columns if column.name in encoding.levels}
-    for column in columns:
+    for column, median in zip(columns, encoding.fills, strict=False):  # sparse input has no fills
         _require_known_level(column, encoding, table.name)
+        require_same_unit(column, encoding.units.get(column.name, ""), median, table.name)
     labels = weights = None
     if labelled and (j := position(options.target, names)) is not None:
         labels = labels_in(cells, names[j], declared=True)

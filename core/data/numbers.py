@@ -20,7 +20,7 @@ class Readings:
     point: Vector
     comma: Vector
     signs: tuple[str, ...]
-    """The currencies and units that were set aside."""
+    """The currencies and units that were set aside, the rarest last."""
 
     @property
     def needs_point(self) -> Any:
@@ -33,7 +33,8 @@ class Readings:
 
 def readings(cells: pl.Series, with_unit: bool) -> Readings:
     """`with_unit`: a word that follows most numbers, as in "12 kg", is not part of it."""
-    signs = cells.str.extract(f"({CURRENCY})").drop_nulls().unique().sort().to_list()
+    tally = cells.str.extract(f"({CURRENCY})").drop_nulls().rename("sign").value_counts()
+    signs = tally.sort("count", "sign", descending=[True, False])["sign"].to_list()
     bare = pl.col("cell").str.replace_all("[\u2212\u2013]", "-").str.replace_all(r"\s+", " ")
     bare = bare.str.replace(f" ?{CURRENCY} ?", "").str.replace(r" ?%", "")
     if with_unit and not signs:

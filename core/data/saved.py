@@ -31,12 +31,14 @@ def to_json(encoding: Encoding) -> dict[str, Any]:
         "target": encoding.reading.target,
         "decimal": encoding.reading.decimal,
         "na_values": list(encoding.reading.na_values or ()),
+        "units": dict(encoding.units),
     }
 
 
 def from_json(document: Any) -> Encoding:
     try:
         target, terms = document["target"], document["terms"]
+        units = _typed(document.get("units", {}), dict)
         encoding = Encoding(
             _names(document["columns"]),
             {name: _names(levels) for name, levels in _typed(document["levels"], dict).items()},
@@ -48,6 +50,7 @@ def from_json(document: Any) -> Encoding:
                 decimal=document["decimal"],
                 na_values=_names(document["na_values"]) or None,
             ),
+            {name: _typed(unit, str) for name, unit in units.items()},
         )
         _check(encoding)
     except KeyError as error:

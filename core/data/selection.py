@@ -21,6 +21,7 @@ _IDENTIFIER = re.compile(
 _KEY = re.compile(r"(?i:(^|[^a-z])id$)|[a-z]Id$")
 _PROGRESSION = re.compile(r"(?i)(^|[^a-z])(age|day|week|month|year|time|dose|trial)s?([^a-z]|$)")
 _CODE = re.compile(r"(?i)zip|postal|plz|code$|(^|[^a-z])[a-z]?id$")
+_GAP_CODES = (-9999, -999, -99, -9, 99, 999, 9999)
 # Fewer rows than this may count 1, 2, 3 because they are doses or days.
 _COUNTING_ROWS = 30
 _SENTENCE_WORDS = 7
@@ -88,6 +89,17 @@ def looks_like_codes(column: Column) -> bool:
     named = len(distinct) > 2 and _CODE.search(column.name) is not None
     serial = len(distinct) == len(values) >= _COUNTING_ROWS and distinct[0] >= 10**5
     return bool(named or serial or (run and len(values) >= 4 * len(distinct)))
+
+
+def likely_gap_code(column: Column) -> float | None:
+    """Nines that stand far from all other values, as surveys write a missing answer."""
+    values = column.values[:5000] if column.kind == "number" else column.values[:0]
+    for code in (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)):
+        if code in _GAP_CODES:
+            others = values[values != code]
+            if not (np.abs(others) > abs(code) / 3).any() or (code < 0 and not (others < 0).any()):
+                return float(code)
+    return None
 
 
 def _whole(values: Vector) -> bool:

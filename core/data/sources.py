@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError
-from ..options import as_names
 from ..rows import Sparse
 from .arrays import BUILT_IN, built_in, from_array, from_svmlight, is_svmlight
 from .files import ZIP, as_utf8, read_bytes
 from .options import DataOptions
 from .records import Records, checked_weights
 from .target import TARGET_NAMES, Labels, labels_of
-from .wording import counted, find, position, shown
+from .wording import counted, find_all, position, shown
 
 if TYPE_CHECKING:
     from .table import Table
@@ -104,9 +103,9 @@ def _from_numbers(records: Records, labels: Labels | None, options: DataOptions)
         return replace(from_table(from_records(records), labels, options), notes=records.notes)
     schema = replace(records.schema, reading=DataOptions(target=target))
     if options.features or options.drop:
-        dropped = {find(name, names, "--drop") for name in as_names(options.drop)}
-        chosen = [find(name, names, "--features") for name in as_names(options.features)] or names
-        kept = tuple(name for name in dict.fromkeys(chosen) if name not in dropped)
+        dropped = set(find_all(options.drop, names, "--drop"))
+        chosen = find_all(options.features, names, "--features") or names
+        kept = tuple(name for name in chosen if name not in dropped)
         if not kept:
             raise InputError("No column is left to predict from.")
         schema = replace(schema, columns=kept, layout=names)

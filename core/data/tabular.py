@@ -17,11 +17,11 @@ from .encoding import Encoding
 from .limits import MAX_LEVELS
 from .options import DataOptions
 from .records import Records, checked_weights
-from .selection import looks_like_codes, reason_to_leave_out
+from .selection import likely_gap_code, looks_like_codes, reason_to_leave_out
 from .spelling import is_number
 from .table import Table
 from .target import TARGET_NAMES, Labels
-from .wording import counted, find, listed, position, shown
+from .wording import counted, find, find_all, listed, names_in, position, shown
 
 # Rows enough to see that a column of text is not a category, without reading all of it.
 _PREVIEW_ROWS = 20_000
@@ -40,6 +40,12 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     baselines = _baselines(options, names) | (model.baselines if model else {})
     wanted = model.target if model and model.target is not None else options.target
     cells, weights = Cells(table, options), options.sample_weight
+    for name in sorted(model.bare & model.baselines.keys()) if model else ():
+        if cells.column(name).kind == "number":
+            raise InputError(
+                f"--formula uses {name!r} both as a number and as a category. Write it one way, "
+                "or copy the column under another name."
+            )
     # Labels given apart must not take the name of a feature, such as a coordinate y.
     target = "y" if wanted is None else shown(wanted)
     while wanted is None and position(target, names) is not None:
@@ -55,10 +61,9 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     if weights is not None:
         weights = checked_weights(weights, table.frame.height)
 
-    dropped = {find(name, names, "--drop") for name in as_names(options.drop)}
+    dropped = set(find_all(options.drop, names, "--drop"))
     reserved = {weight_name, names[j] if (j := position(target, names)) is not None else None}
-    named = [find(name, names, "--features") for name in as_names(options.features)]
-    named = list(dict.fromkeys(model.columns if model else named))
+    named = model.columns if model else find_all(options.features, names, "--features")
     if target in named:
         raise InputError(f"{target!r} is the target, so it cannot be a feature too.")
     named = [name for name in named if name not in dropped]
@@ -81,18 +86,14 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
         notes.append(f"Left out {listed(left_out, 12)}.")
     if not columns:
         raise InputError(f"No column is left to predict {target!r} from. {' '.join(notes)}")
-    notes += remarks_on(columns)
-    codes = [
-        column.name for column in columns if table.origin != "array" and looks_like_codes(column)
-    ]
-    if codes:
-        notes.append(f"Used as numbers, but may be codes (see --categorical): {listed(codes, 5)}.")
+    notes += remarks_on(columns) + (_doubts(columns) if table.origin != "array" else [])
     levels = {column.name: column.levels for column in columns if column.kind == "text"}
     used = tuple(column.name for column in columns)
     gaps = as_names(options.na_values) or None
     reading = DataOptions(target=target, decimal=options.decimal, na_values=gaps)
     terms = model.terms(used, levels) if model else None
-    schema = Encoding(used, levels, terms, layout=tuple(names), reading=reading)
+    units = {column.name: column.unit for column in columns if column.unit}
+    schema = Encoding(used, levels, terms, layout=tuple(names), reading=reading, units=units)
     schema.require_size(len(labels.codes))
     return Records(table.name, stacked(columns), schema, labels, weights, tuple(notes), unlabelled)
 
@@ -152,12 +153,26 @@ def remarks_on(columns: Sequence[Column]) -> list[str]:
     return [f"Read {listed(found, 4)} {remark}." for remark, found in names.items()]
 
 
+def _doubts(columns: Sequence[Column]) -> list[str]:
+    doubts = {
+        "be codes (see --categorical)": [c.name for c in columns if looks_like_codes(c)],
+        "mean missing (see --na-values)": [
+            f"{code:g} in {c.name}" for c in columns if (code := likely_gap_code(c))
+        ],
+    }
+    return [
+        f"Used as numbers, but may {doubt}: {listed(found, 5)}."
+        for doubt, found in doubts.items()
+        if found
+    ]
+
+
 def _baselines(options: DataOptions, names: Sequence[str]) -> dict[str, str | None]:
     baselines: dict[str, str | None] = {}
     given = options.categorical
     if isinstance(given, dict):
         given = [name if level is None else f"{name}={level}" for name, level in given.items()]
-    for item in as_names(given):
+    for item in names_in(given, names):
         name, _, level = (item, "", "") if item in names else item.partition("=")
         baselines[find(name.strip(), names, "--categorical")] = level.strip() or None
     return baselines

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..errors import InputError
+from ..options import Names, as_names
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u00ad\ufeff"))
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]*)?")
@@ -50,6 +51,24 @@ def position(wanted: Any, names: Sequence[str]) -> int | None:
     key = folded(text)
     near = [index for index, name in enumerate(names) if folded(name) == key]
     return near[0] if len(near) == 1 else None
+
+
+def names_in(wanted: Names | None, names: Sequence[str]) -> tuple[str, ...]:
+    """An option's items. A column whose own name holds a comma needs no quotes."""
+    whole = [name for name in names if "," in name] if isinstance(wanted, str) else []
+    if whole := [name for name in whole if name.lower() in str(wanted).lower()]:
+        choices = "|".join(map(re.escape, sorted(whole, key=len, reverse=True)))
+        wanted = re.sub(
+            rf'(?i)(^|,) *(?:"[^"]*"|((?:{choices})(?:=[^,]*)?) *(?=,|$))',
+            lambda item: item[1] + '"' + item[2].replace('"', '""') + '"' if item[2] else item[0],
+            str(wanted),
+        )
+    return as_names(wanted)
+
+
+def find_all(wanted: Names | None, names: Sequence[str], option: str) -> list[str]:
+    """The columns that an option names, each once."""
+    return list(dict.fromkeys(find(name, names, option) for name in names_in(wanted, names)))
 
 
 def find(wanted: Any, names: Sequence[str], option: str, kind: str = "column") -> str:

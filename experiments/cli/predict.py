@@ -31,7 +31,7 @@ def predict(
         sheet: The sheet of a workbook.
         header: Whether the file's first row names the columns.
         delimiter: The character between cells, or tab or space. By default, detected.
-        decimal: The decimal mark. By default, as in training.
+        decimal: The decimal mark. By default, the one given in training, or else detected.
     """
     from ...core.serial import dumps
     from ..report.saved import load

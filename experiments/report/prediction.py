@@ -73,7 +73,7 @@ class Prediction:
 def predict(result: Comparison, source: Any, backend: str, **reading: Any) -> Prediction:
     """`reading`: the options sheet, header, delimiter and decimal, for this file."""
     model, options = _model(result, backend), replace(result.encoding.reading, **reading)
-    X, notes = encode_new_rows(replace(result.encoding, reading=options), source, options.sheet)
+    X, notes = encode_new_rows(replace(result.encoding, reading=options), source)
     with np.errstate(all="ignore"):
         scores = losses.scores(X, model.theta)
     if not (finite := np.isfinite(scores).all(axis=1)).all():

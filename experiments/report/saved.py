@@ -14,6 +14,7 @@ from .folder import RESULT, RESUME, check_destination, write_folder
 
 __all__ = ["RESUME", "Result", "check_destination", "load", "save"]
 
+_WHAT_TO_NAME = f"Name the folder that --out wrote, or its {RESULT}."
 TRANSCRIPT = "logitlab.experiments.report.transcript:Transcript"
 # The class that reads each command's result.json, by its `from_json`.
 RESULTS = {
@@ -66,11 +67,12 @@ def load(path: str | os.PathLike[str]) -> Any:
         file = file / RESULT if file.is_dir() else file
         record = json.loads(file.read_bytes())
     except FileNotFoundError as error:
-        raise InputError(f"No saved run at {path}: there is no {file}.") from error
+        raise InputError(f"No saved run at {path}. {_WHAT_TO_NAME}") from error
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not a saved run: it is not whole JSON ({error}).") from error
+        why = f"it is not whole JSON. {_WHAT_TO_NAME}"
+        raise InputError(f"{file} is not a saved run: {why}") from error
     return from_record(record, str(file))
 
 

@@ -217,3 +217,25 @@ def test_few_rows_hide_neither_a_stray_word_nor_a_measured_target(read):
         read(content)
     with pytest.raises(InputError, match="looks continuous"):
         read(content, target="a", drop="b")
+
+
+def test_a_name_with_a_comma_needs_no_quotes(people, read):
+    frame = people.rename(columns={"city": "Town, or village", "age": "Age, years"})
+    for features in ("age, years,Town, or village", '"Age, years", "Town, or village"'):
+        _, split = read(frame, features=features, categorical="Town, or village=Oslo")
+        assert split.encoding.columns == ("Age, years", "Town, or village")
+        assert split.encoding.levels["Town, or village"][0] == "Oslo"
+    assert read(frame, drop="income, Town, or village")[1].features == ("Age, years",)
+
+
+@pytest.mark.parametrize(
+    ("scale", "code", "doubted"), [(1, -99, True), (40, -9, True), (1, 999, True), (9, 99, False)]
+)
+def test_a_code_for_no_answer_gets_a_hint(scale, code, doubted, people, read):
+    dataset, _ = read(people.assign(age=[code, *people.age[1:] // 8 * scale]))
+    assert any(f"--na-values): {code} in age" in note for note in dataset.notes) == doubted
+
+
+def test_a_folder_is_refused_in_words(read, tmp_path):
+    with pytest.raises(InputError, match="is a folder: name one file"):
+        read(tmp_path)

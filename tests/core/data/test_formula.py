@@ -41,6 +41,18 @@ def test_names_with_spaces(people, read):
     frame = people.rename(columns={"income": "net pay"})
     _, split = read(frame, formula="y ~ `net pay` + sqrt(`net pay`)")
     np.testing.assert_array_equal(split.train.X[:, 1], np.sqrt(people.income))
+    with pytest.raises(InputError, match="in backticks: `net pay`"):
+        read(frame, formula="y ~ age + net pay")
+
+
+def test_a_dot_leaves_a_factor_a_factor(people, read):
+    frame = people.assign(band=people.age // 30)[["income", "band", "y"]]
+    assert read(frame, formula="y ~ . + factor(band)")[1].features == ("income", "band=1", "band=2")
+
+
+def test_the_target_may_be_a_factor(people, read):
+    dataset, split = read(people, formula="as.factor(y) ~ age")
+    assert (dataset.target, split.features) == ("y", ("age",))
 
 
 @pytest.mark.parametrize(
@@ -52,6 +64,9 @@ def test_names_with_spaces(people, read):
         ("y ~ log(age - age)", "infinite or undefined"),
         ("y ~ (age", "Cannot read the formula"),
         ("log(y) ~ age", "name alone"),
+        ("cbind(y, age) ~ city", "--sample-weight"),
+        ("y = age", "as in y ~ a"),
+        ("y ~ factor(age) + age:income", "both as a number and as a category"),
         ("y ~ print(age)", "cannot use"),
     ],
 )

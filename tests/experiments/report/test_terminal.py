@@ -76,3 +76,9 @@ def test_names_are_neither_markup_nor_escape_codes():
     assert all(line.isprintable() for line in text.splitlines())
     for shown in ("[bold]a[/]", "[/oops]", r"\x1b]0;title\x07", ":smile:", r"\x1b[2J", "[red]"):
         assert shown in text
+
+
+def test_the_answer_counts_weighted_rows_as_the_table_does():
+    counts = {"dose": [1, 2, 3, 4] * 2, "y": [1] * 4 + [0] * 4, "n": [1, 4, 9, 13, 19, 16, 11, 7]}
+    result = logitlab.fit(pl.DataFrame(counts), sample_weight="n")
+    assert result.conclusion == "On 80 rows, the odds that y is 1 rise with dose (p < 0.05)."
