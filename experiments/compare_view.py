@@ -3,11 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from ..core.data.wording import counted
-from ..core.data.wording import listed as some
+from ..core.data.wording import classes_in_words, counted, joined
 from ..core.messages import Cause
 from ..core.parity import Parity
-from .conclusion import listed, tone
+from .conclusion import tone
 from .inference_view import inference_blocks
 from .report.document import (
     Block,
@@ -25,7 +24,7 @@ from .report.document import (
 from .report.weights import weights_table
 from .results import Comparison, Run
 
-MOST_WEIGHTS, MOST_LOGGED_STEPS, MOST_CLASSES_NAMED = 16, 20, 10
+MOST_WEIGHTS, MOST_LOGGED_STEPS = 16, 20
 MOST_TERMS, MOST_TERMS_ON_PAGE = 32, 200
 
 
@@ -103,14 +102,11 @@ def inference_tables(result: Comparison, most_on_terminal: int) -> list[Block]:
 
 def data_lines(result: Comparison) -> list[tuple[str, str]]:
     data = result.data
-    classes = some(data.classes, MOST_CLASSES_NAMED)
-    if len(data.classes) == 2:
-        classes = f"{data.classes[1]} (positive) against {data.classes[0]}"
     rows, features = data.rows_train + data.rows_test, len(data.features)
     return [
         ("Data", f"{data.name}: {counted(rows, 'row')}, {counted(features, 'feature')}."),
         *(("", note) for note in data.notes),
-        ("Target", f"{data.target}: {classes}."),
+        ("Target", f"{data.target}: {classes_in_words(data.classes)}."),
     ]
 
 
@@ -129,13 +125,13 @@ def grouped_causes(result: Comparison) -> dict[Cause, list[str]]:
 
 def cause_blocks(result: Comparison) -> list[Lines]:
     return [
-        Lines([("  Why", cause.message), ("  Fix", cause.fix)], listed(names))
+        Lines([("  Why", cause.message), ("  Fix", cause.fix)], joined(names))
         for cause, names in grouped_causes(result).items()
     ]
 
 
 def parity_in_words(parity: Parity) -> str:
-    names, largest = listed(parity.backends), f"{parity.largest_difference:.0e}"
+    names, largest = joined(parity.backends), f"{parity.largest_difference:.0e}"
     if parity.parted_at is None:
         steps = f"{parity.steps_compared:,}"
         return (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..core.data.wording import joined
 from ..core.messages import Verdict
 from .inference_view import by_class
 from .report.document import Tone
@@ -30,10 +31,6 @@ REASONS = {
 }
 
 
-def listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
-
-
 def tone(result: Comparison) -> Tone:
     if result.command == "fit":
         return "quiet" if result.inference else "warning"
@@ -58,7 +55,7 @@ def conclusion(result: Comparison) -> str:
     lead = "Only the reference ran, and it certified the optimum"
     if others:
         worst = max(run.distance or 0.0 for run in runs)
-        lead = f"They agree: {listed(others)} reached the certified optimum, to {worst:.0e} of "
+        lead = f"They agree: {joined(others)} reached the certified optimum, to {worst:.0e} of "
         lead += "the largest weight"
     return "; ".join([lead, *(clauses[v] for v in NOT_MADE if v in clauses)]) + "."
 
@@ -66,7 +63,7 @@ def conclusion(result: Comparison) -> str:
 def _clause(verdict: Verdict, runs: Sequence[Run]) -> str:
     reasons = dict.fromkeys(REASONS[c.code] for r in runs for c in r.causes if c.code in REASONS)
     why = f" ({', '.join(reasons)})" if reasons else ""
-    return f"{listed([run.backend for run in runs])} {PHRASES[verdict]}{why}"
+    return f"{joined([run.backend for run in runs])} {PHRASES[verdict]}{why}"
 
 
 def _no_inference(result: Comparison) -> str:
@@ -111,4 +108,4 @@ def _associations(result: Comparison) -> str:
 def _some(names: Sequence[str]) -> str:
     names = list(dict.fromkeys(names))
     more = len(names) - MOST_TERMS_NAMED
-    return listed([*names[:MOST_TERMS_NAMED], f"{more:,} more"] if more > 1 else names)
+    return joined([*names[:MOST_TERMS_NAMED], f"{more:,} more"] if more > 1 else names)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .report.prediction import Prediction
 
 NOT_MADE = (Verdict.UNAVAILABLE, Verdict.UNSUPPORTED)
+INTERCEPT = "(intercept)"
 
 
 @dataclass(frozen=True, repr=False)
@@ -170,7 +171,7 @@ class Comparison(Shown):
         """A row per class and term, and a column per backend, in the file's units."""
         import polars as pl
 
-        terms = (*self.data.features, "(intercept)")
+        terms = (*self.data.features, INTERCEPT)
         classes = self.data.classes[1:] if len(self.data.classes) == 2 else self.data.classes
         labels = {
             "class": [name for name in classes for _ in terms],
@@ -234,7 +235,7 @@ class Comparison(Shown):
             "statement": self.statement,
             "findings": self.findings,
             "parity": self.parity,
-            "inference": self.inference.to_json() if self.inference else None,
+            "inference": self.inference,
             "why_no_inference": self.why_no_inference,
             "encoding": self.encoding.to_json(),
             "settings": self.settings,

@@ -84,7 +84,7 @@ def _block(block: parts.Block) -> RenderableType | None:
     body: RenderableType
     match block:
         case parts.Paragraph():
-            body = _prose(block.text, "bold" if block.strong else "")
+            body = _prose(block.text)
         case parts.Code():
             body = text(block.text)
         case parts.Lines():

@@ -23,6 +23,17 @@ def listed(items: Iterable[str], most: int = 8) -> str:
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def joined(names: Sequence[str]) -> str:
+    """All of a few names, as in a sentence: a, b and c."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def classes_in_words(classes: Sequence[str]) -> str:
+    if len(classes) == 2:
+        return f"{classes[1]} (positive) against {classes[0]}"
+    return listed(classes, 10)
+
+
 def shown(value: Any) -> str:
     """A label as text: 1.000000 is "1"."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e18:

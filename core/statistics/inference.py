@@ -1,13 +1,14 @@
 """The statistician's table: standard errors, Wald tests, odds ratios and measures of fit."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
+from ..metrics import Z_95
 from ..objective import objective
 from ..posing import Posed
 from ..problem import Problem
@@ -18,8 +19,6 @@ from .findings import Examination
 
 MAX_WEIGHTS = 5000
 """The largest information matrix that is inverted: 200 MB."""
-
-Z_95 = 1.959963984540054
 
 Table: TypeAlias = dict[str, dict[str, float | None]]
 """For each term, the intercept first: coef, std_error, z, p, ci_low, ci_high, odds_ratio,
@@ -58,10 +57,6 @@ class Inference:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_json(cls, document: Mapping[str, Any]) -> "Inference":
-        return cls(**document)
 
 
 def why_no_inference(posed: Posed, examination: Examination) -> str | None:

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.arrays import Matrix
+from ..results import INTERCEPT
 from .result import Weight
 from .scores import SplitScores
-
-INTERCEPT = "(intercept)"
 
 
 class Stability:

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
-from ...core.data.wording import listed as shortened
+from ...core.data.wording import classes_in_words, joined
 from ...core.messages import Cause
-from ..conclusion import listed
 from ..report.document import (
     Block,
     Cell,
@@ -21,15 +19,18 @@ from ..report.document import (
     Sheet,
     Status,
     Table,
+    drawn_by,
 )
+from ..results import INTERCEPT
 from .intervals import Estimate
 from .result import BackendSummary, CrossValidation, Difference, Weight
-from .stability import INTERCEPT
 from .wording import METRIC_NAMES, figure, interval, penalty_name
 
 MOST_WEIGHTS = {"terminal": 15, "page": 60}
 HEADLINE = ("accuracy", "log_loss")
 SCORE_HEADERS = ("accuracy", "95% interval", "log loss", "95% interval")
+
+_drawn = partial(drawn_by, f"{__package__}.charts")
 
 
 def document(result: CrossValidation) -> Document:
@@ -49,18 +50,16 @@ def term_name(result: CrossValidation, weight: Weight) -> str:
     return f"{weight.label}: {weight.term}" if len(result.data.classes) > 2 else weight.term
 
 
-def largest(result: CrossValidation, count: int, *, intercepts: bool = False) -> list[int]:
+def largest(result: CrossValidation, count: int) -> list[int]:
     """The positions of the largest standardised weights."""
     weights = result.weights
-    places = [at for at, w in enumerate(weights) if intercepts or w.term != INTERCEPT]
+    places = [at for at, w in enumerate(weights) if w.term != INTERCEPT]
     return sorted(places, key=lambda at: -abs(weights[at].mean * weights[at].scale))[:count]
 
 
 def _job(result: CrossValidation) -> Lines:
     data, statement = result.data, result.statement
-    classes = shortened(data.classes, 10)
-    if len(data.classes) == 2:
-        classes = f"{data.classes[1]} (positive) against {data.classes[0]}"
+    classes = classes_in_words(data.classes)
     return Lines(
         [
             ("Data", f"{data.name}: {data.rows:,} rows. Predicting {data.target}: {classes}."),
@@ -239,7 +238,7 @@ def _causes(result: CrossValidation) -> list[Block]:
         for cause in run.causes:
             sharing.setdefault((", ".join(counts), cause), []).append(run.backend)
     return [
-        Lines([("  Why", cause.message), ("  Fix", cause.fix)], f"{listed(names)}: {counts}")
+        Lines([("  Why", cause.message), ("  Fix", cause.fix)], f"{joined(names)}: {counts}")
         for (counts, cause), names in sharing.items()
     ]
 
@@ -252,8 +251,3 @@ def _frame(content: Any) -> Any:
     import polars as pl
 
     return pl.DataFrame(content, strict=False)
-
-
-def _drawn(chart: str, *args: Any) -> Any:
-    """Altair loads only when a page is drawn."""
-    return lambda: resolve_name(f"{__package__}.charts:{chart}")(*args)

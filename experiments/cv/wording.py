@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...core.data.dataset import Dataset
-from ...core.data.wording import counted
+from ...core.data.wording import counted, joined
 from ...core.messages import Verdict
 from ...core.planning import NAMES
-from ..conclusion import listed
 from ..results import Statement
 from .intervals import Estimate, Overlap
 from .options import CvSettings
@@ -41,7 +40,7 @@ def statement(settings: CvSettings, overlap: Overlap, n_classes: int) -> Stateme
     loss = "logistic" if n_classes == 2 else objective.multiclass.replace("ovr", "one-vs-rest")
     ratio = objective.l1_ratio
     kind = {0.0: "L2", 1.0: "L1"}.get(ratio, f"elastic net (L1 ratio {ratio:g})")
-    values = listed([f"{C:g}" for C in objective.penalties])
+    values = joined([f"{C:g}" for C in objective.penalties])
     penalty = ", with no penalty" if values == "inf" else f" + {kind} at C = {values}"
     extras = ", class weights" * bool(objective.class_weight)
     extras += ", no intercept" * (not objective.intercept)
@@ -114,5 +113,5 @@ def _verdicts(result: CrossValidation) -> str:
             f"{fits - optimal:,} of {fits:,} fits have no optimum: their rows are separable and "
             "there is no penalty."
         )
-    short = listed([run.backend for run in runs if run.optimal < run.fits])
+    short = joined([run.backend for run in runs if run.optimal < run.fits])
     return f"{fits - optimal:,} of {fits:,} fits are not optimal ({short})."

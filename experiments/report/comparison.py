@@ -1,14 +1,13 @@
 """The parts of a comparison that only the page and its CSV files have."""
 
 from collections.abc import Callable, Sequence
-from importlib import import_module
-from typing import Any
+from functools import partial
 
 from ...core.curves import Curve
+from ...core.data.wording import joined
 from ...core.messages import Verdict
-from ..conclusion import listed
 from ..results import Comparison
-from .document import Block, Cell, Chart, Code, Lines, Number, Paragraph, Sheet, Table
+from .document import Block, Cell, Chart, Code, Lines, Number, Paragraph, Sheet, Table, drawn_by
 from .rerun import command_of, python_call
 from .snippets import snippets
 from .weights import weights_table
@@ -17,10 +16,7 @@ MOST_WEIGHTS, LARGEST_SHOWN, DISPUTED_SHOWN = 45, 20, 5
 MOST_CLASS_PANELS, MOST_CLASSES_IN_MATRIX, CONFUSIONS_LISTED = 10, 15, 10
 PART_NAMES = {"train": "training", "test": "test"}
 
-
-def _drawn(name: str, *arguments: Any) -> Callable[[], Any]:
-    """A call of a function in comparison_charts, which is not imported before it is needed."""
-    return lambda: getattr(import_module(".comparison_charts", __package__), name)(*arguments)
+_drawn = partial(drawn_by, f"{__package__}.comparison_charts")
 
 
 def training(result: Comparison) -> list[Block]:
@@ -69,7 +65,7 @@ def weights(result: Comparison) -> list[Block | None]:
     charts = []
     if len(diverged) < len(result.fitted):
         caption = "Per standard deviation of each feature; of many, the largest and most disputed."
-        caption += f" Left out, having diverged: {listed(diverged)}." if diverged else ""
+        caption += f" Left out, having diverged: {joined(diverged)}." if diverged else ""
         build = _drawn("weights", result)
         charts.append(Chart("Weights side by side", build, caption, wide=not distances))
     if distances:
@@ -135,7 +131,7 @@ def _confusions(result: Comparison, rows_named: str) -> list[Block]:
     classes, blocks = result.data.classes, list[Block]()
     for matrix, names in groups:
         if len(classes) <= MOST_CLASSES_IN_MATRIX:
-            title = "Confusion matrix" + f": {listed(names)}" * (len(groups) > 1)
+            title = "Confusion matrix" + f": {joined(names)}" * (len(groups) > 1)
             caption = f"Of {rows_named}" + ", the same in every run" * (
                 len(groups) == 1 and len(names) > 1
             )
@@ -146,7 +142,7 @@ def _confusions(result: Comparison, rows_named: str) -> list[Block]:
         rows: list[list[Cell]] = [
             [classes[i], classes[j], Number(n, ",.6g")] for n, i, j in errors[:CONFUSIONS_LISTED]
         ]
-        title = f"Commonest confusions: {listed(names)}"
+        title = f"Commonest confusions: {joined(names)}"
         blocks.append(Table("", ["true class", "predicted class", "rows"], rows, 2, title))
     return blocks
 

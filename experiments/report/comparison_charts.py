@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.curves import Curve
 from ...core.messages import Verdict
-from ...core.statistics.inference import Z_95, Inference
+from ...core.metrics import Z_95
+from ...core.statistics.inference import Inference
 from ..inference_view import by_class
 from ..results import Comparison
 from .boundaries import boundary_chart

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
@@ -61,7 +62,6 @@ Cell: TypeAlias = str | Number | Status
 class Paragraph:
     text: str
     title: str = ""
-    strong: bool = False
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,11 @@ class Document:
 
     def blocks(self, medium: Medium) -> list[Block]:
         return [block for section in self.sections for block in section.shown(medium)]
+
+
+def drawn_by(module: str, function: str, *arguments: Any) -> Callable[[], Any]:
+    """A chart's `build`. Its module, and so Altair, is imported only when a page is drawn."""
+    return lambda: resolve_name(f"{module}:{function}")(*arguments)
 
 
 def number(value: float | None, form: str = ".4g") -> str:

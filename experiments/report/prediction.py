@@ -8,11 +8,10 @@ import numpy as np
 from ...core import losses
 from ...core.arrays import Indices, Matrix
 from ...core.data.new_rows import encode_new_rows
-from ...core.data.wording import counted
+from ...core.data.wording import counted, joined
 from ...core.errors import InputError
 from ...core.messages import Verdict
 from ...core.serial import FORMAT
-from ..conclusion import listed
 from ..model import LinearModel
 from ..results import Comparison
 from .sheets import inert
@@ -100,4 +99,4 @@ def _model(result: Comparison, backend: str) -> LinearModel:
         why = f"The {backend} run has no weights to use: it is {result.runs[backend].verdict}."
     if not usable:
         raise InputError(f"{why} Train again with a penalty, such as --C 1.")
-    raise InputError(f"{why} With --backend, choose from {listed(list(usable))}.")
+    raise InputError(f"{why} With --backend, choose from {joined(list(usable))}.")

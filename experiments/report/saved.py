@@ -10,9 +10,7 @@ from typing import Any, Protocol
 from ...core.errors import InputError
 from ...core.serial import FORMAT, dumps
 from .document import Document
-from .folder import RESULT, RESUME, check_destination, write_folder
-
-__all__ = ["RESUME", "Result", "check_destination", "load", "save"]
+from .folder import RESULT, check_destination, write_folder
 
 _WHAT_TO_NAME = f"Name the folder that --out wrote, or its {RESULT}."
 TRANSCRIPT = "logitlab.experiments.report.transcript:Transcript"

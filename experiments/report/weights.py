@@ -3,11 +3,10 @@
 import numpy as np
 
 from ...core.arrays import Indices, Matrix
-from ..results import Comparison
+from ..results import INTERCEPT, Comparison
 from .document import Cell, Number, Table, number
 
 LARGEST_SHOWN, DISPUTED_SHOWN = 7, 3
-INTERCEPT = "(intercept)"
 
 
 def flat_weights(result: Comparison, *, standardised: bool = False) -> Matrix:

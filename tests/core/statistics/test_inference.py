@@ -10,6 +10,7 @@ from scipy import stats
 from logitlab.core.options import ObjectiveOptions
 from logitlab.core.posing import pose
 from logitlab.core.rows import Rows, Sparse
+from logitlab.core.serial import decode
 from logitlab.core.solver import solve
 from logitlab.core.statistics.findings import examine
 from logitlab.core.statistics.inference import (
@@ -178,7 +179,7 @@ def test_json_is_strict_and_keeps_a_feature_named_intercept():
     ours = inferred(X * [1e-9, -1e-9], y, names=["intercept", "b"])
     assert list(ours.table) == ["intercept", "`intercept`", "b"]
     assert None in [ours.table[name]["odds_ratio_high"] for name in ("`intercept`", "b")]
-    assert Inference.from_json(json.loads(json.dumps(ours.to_json(), allow_nan=False))) == ours
+    assert decode(Inference, json.loads(json.dumps(ours.to_json(), allow_nan=False))) == ours
 
 
 @pytest.mark.parametrize("df", [1, 2, 3, 10, 77, 4000])
