@@ -121,7 +121,7 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size
         if plain and not scan and (counted := _counted_labels(y, len(X))):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X, *counted
         X, y = validate_data(
             self, X, y, accept_sparse="csr", dtype=np.float64, ensure_all_finite=scan

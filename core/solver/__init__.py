@@ -14,7 +14,7 @@ from . import dual
 from .descent import FINEST_GAP
 from .minimise import DEFAULT_GAP, meets, minimise, pinned_down
 from .points import EPS
-from .setting import check_features, prepare
+from .setting import Setting, check_features, preparations
 from .solution import Path, Solution, side_by_side
 from .threads import threaded
 
@@ -49,7 +49,15 @@ def _gap_to(value: float, best: Solution) -> float:
 
 def _solve(problem: Problem, gap: float | None, start: Theta | None) -> Solution:
     path = Path(problem.zeros() if start is None else start)
-    setting = prepare(problem)
+    for setting in preparations(problem):
+        if (solution := _solve_in(setting, problem, gap, start, path)).certified:
+            break
+    return solution
+
+
+def _solve_in(
+    setting: Setting, problem: Problem, gap: float | None, start: Theta | None, path: Path
+) -> Solution:
     if start is None and dual.suits(problem) and dual.suits(setting.problem):
         start = dual.dual_start(problem, gap or FINEST_GAP)
     start = None if start is None else setting.inward(start)

@@ -74,7 +74,7 @@ def duality_gap(
     own = solved.ravel()[model.free]
     factor = model.factor if own.all() else Cholesky.of(model.matrix[own][:, own])
     error, leverage = (slope - wanted)[solved], np.sqrt(factor.inverse_diagonal())
-    slack = math.sqrt(max(error @ factor.solve(error), 0)) + noise[solved] @ leverage
+    slack = math.sqrt(max(float(error @ factor.solve(error)), 0)) + noise[solved] @ leverage
     # No row is above sqrt(n) times the typical one, so that this distance keeps q feasible.
     reach = math.sqrt(problem.n_rows) * np.linalg.norm(sizes[solved.nonzero()[0]] * leverage)
     if factor.damped or not slack * reach * stretch <= MARGIN:

@@ -94,4 +94,4 @@ def _squares(X: Features, factors: Matrix) -> Matrix:
     squares = np.asarray(squared.T @ factors)
     if offset.any():
         squares += offset * (offset * factors.sum(axis=0) - 2 * (matrix.T @ factors))
-    return np.maximum(squares, 0)
+    return squares.clip(min=0)

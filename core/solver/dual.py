@@ -8,13 +8,14 @@ to the optimum. In each row's probabilities q, with residuals R = s (y - q), one
 which is nearly quadratic. Each row of q sums to 1 and, with an intercept, each column of R to 0.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Matrix, Theta
 from ..problem import Problem
-from ..rows import BLOCK_CELLS
+from ..rows import BLOCK_CELLS, add
 from .cholesky import Cholesky
 from .threads import Threaded
 
@@ -107,10 +108,10 @@ class _RowGram:
         self.spent += 1
         if self.matrix is None and self.spent > self.price:
             parts = np.array_split(self.X, 4, axis=1)
-            self.matrix = sum(self.map(lambda part: part @ part.T, parts))
+            self.matrix = reduce(add, self.map(lambda part: part @ part.T, parts))
         others = np.ascontiguousarray(R[:, 1:].T)
         if self.matrix is None:
-            products = sum(self.map(lambda block: others @ block @ block.T, self.blocks))
+            products = reduce(add, self.map(lambda block: others @ block @ block.T, self.blocks))
         else:
             products = others @ self.matrix
         return np.vstack([-products.sum(axis=0), products]).T

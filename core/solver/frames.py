@@ -156,7 +156,7 @@ def dense(rows: Rows) -> Rows:
 
 
 def _triangle(matrix: Matrix) -> Matrix:
-    return np.linalg.qr(matrix, mode="r")
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _block_triangle(rows: Rows, intercept: bool) -> Matrix:
@@ -166,7 +166,9 @@ def _block_triangle(rows: Rows, intercept: bool) -> Matrix:
     for start in range(0, n, size):
         block = dense(rows[start : start + size])
         ones = np.ones((block.shape[0], 1))
-        design = np.hstack([ones[:, :intercept], block.X]) * np.sqrt(block.weighted(ones))
+        design = np.hstack([ones[:, :intercept], np.asarray(block.X)]) * np.sqrt(
+            block.weighted(ones)
+        )
         triangle = _triangle(np.vstack([triangle, design]))
     return triangle
 

@@ -8,7 +8,9 @@ from numpy.lib.stride_tricks import as_strided
 from ..arrays import Matrix, Theta
 from ..rows import Rows, Sparse, in_one_piece
 from . import kernels
-from .lanes import WIDTH
+
+LINE = 8
+"""Numbers in a cache line, and in the widest register."""
 
 
 @in_one_piece
@@ -35,7 +37,7 @@ def loss_and_gradient_sums(rows: Rows, theta: Theta) -> tuple[float, Theta]:
         ahead = size if d <= 256 else 0  # two wider tiles would not fit in the cache
     span = sum((length - 1) * apart for length, apart in zip(X.shape, X.strides, strict=True))
     flat = as_strided(X, (span // 8 + 1,), (8,), writeable=False)
-    W, G = _aligned_zeros(k, d + -d % WIDTH), _aligned_zeros(k, d + -d % WIDTH)
+    W, G = _aligned_zeros(k, d + -d % LINE), _aligned_zeros(k, d + -d % LINE)
     W[:, :d] = theta[:-1].T
     loss = kernel(flat, stride, d, ahead, labels, (W, b), (G, gradient[-1]), _tile(k, size))
     gradient[:-1] = G[:, :d].T
@@ -58,8 +60,8 @@ def _tile(k: int, size: int) -> tuple[Matrix, Matrix]:
 
 def _aligned_zeros(height: int, width: int) -> Matrix:
     """A register that straddles two cache lines takes twice as long to load."""
-    room = np.zeros(height * width + 8)
-    return room[-room.ctypes.data // 8 % 8 :][: height * width].reshape(height, width)
+    room = np.zeros(height * width + LINE)
+    return room[-room.ctypes.data // 8 % LINE :][: height * width].reshape(height, width)
 
 
 def _frozen(array: Any, dtype: Any = None) -> Any:

@@ -67,7 +67,7 @@ class Hessian:
         problem, theta = self.sample.problem, point.theta
         if not problem.l1:
             return self.solve(-point.gradient)
-        l1 = problem.l1 * (self.free < theta[:-1].size)
+        l1 = np.where(self.free < theta[:-1].size, problem.l1, 0.0)
         gradient, weights = point.gradient.ravel()[self.free], theta.ravel()[self.free]
         return best_shifted(
             problem, theta, self._spread(lasso_step(self.matrix, gradient, weights, l1))

@@ -8,7 +8,7 @@ into residuals, and adds the tile to the gradient. It is given `labels` (y, row 
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,8 +17,10 @@ from numpy import uint64
 from .lanes import WIDTH, load, load_first, prefetch, spread, store, store_first, total
 
 Array: TypeAlias = Any
+T = TypeVar("T")
 
 # Sums may be reordered, but NaN and inf must come through: that is how bad features are noticed.
+# The kernels allocate nothing, so they do without numba's runtime and its counting of references.
 _OPTIONS = {
     "nogil": True,
     "fastmath": {"reassoc", "contract"},
@@ -36,7 +38,8 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
-_inlined = numba.njit(forceinline=True, **_OPTIONS)
+def _inlined(function: Callable[..., T]) -> Callable[..., T]:
+    return cast(Callable[..., T], numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
 @_inlined
@@ -145,7 +148,7 @@ def _dots(x: Array, starts: Any, length: int, later: Any, V: Array, out: Array, 
 
 
 @_inlined
-def _add_totals(out: Array, c: int, at: int, sums: Any) -> None:
+def _add_totals(out: Array, c: Any, at: Any, sums: Any) -> None:
     c, at = uint64(c), uint64(at)
     out[c, at] += total(sums[0])
     out[c, at + uint64(1)] += total(sums[1])

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..arrays import Theta, Vector
+from ..arrays import Indices, Theta, Vector
 from ..objective import shortest_subgradient
 from ..problem import Problem
 from ..rows import Rows, in_one_piece
@@ -54,7 +54,7 @@ def _run(
         record(point.theta)
         if point.loss < separated:
             return iterate, math.inf
-        if _settled(iterate, sizes) or (not problem.penalised and _running_away(iterate, sizes)):
+        if _settled(setting, iterate) or (not problem.penalised and _running_away(iterate, sizes)):
             break
         if gap and (hope := _expected_bound(problem, iterate)) <= min(gap * point.value, next_try):
             if iterate.model.true_to_scale and not _near(iterate, sizes, math.sqrt(gap) / 2):
@@ -86,13 +86,28 @@ def pinned_down(setting: Setting, last: Iterate) -> bool:
     """False where the objective is too flat for float64 to fix the weights, however small the gap:
     so it is when one class is separable and the penalty is next to nothing."""
     if setting.problem.l1 or not last.model.true_to_scale:
-        return True
+        return not _may_hide_an_error(setting, last)
     if _near(last, setting.sizes, 1e-5):
         return True
     # L-BFGS's last step may be made of rounding, so a fresh model decides.
     fresh = type(last.model).at(last.model.sample, last.point.theta)
     last = replace(last, step=fresh.solve(-last.point.gradient))
     return _near(last, setting.sizes, 1e-5) or _moved(last.step, setting.sizes) < 1e-10
+
+
+def _may_hide_an_error(setting: Setting, iterate: Iterate) -> bool:
+    """With more columns than rows, some directions have no curvature but the penalty's. A diagonal
+    model does not see them, so its short step proves nothing."""
+    problem, point = setting.problem, iterate.point
+    if iterate.model.true_to_scale or problem.l1 or problem.n_features <= problem.n_rows:
+        return False
+    slopes = np.delete(np.abs(point.gradient[:-1]), _largest_columns(setting), axis=0)
+    return bool(slopes.max(initial=0) > 1e-5 * problem.l2 * np.abs(point.theta[:-1]).max() > 0)
+
+
+def _largest_columns(setting: Setting) -> Indices:
+    """A few, whose slopes may be far larger than their weights' errors."""
+    return np.sort(np.argsort(-setting.sizes[:-1])[:16])
 
 
 def _first_point(setting: Setting, start: Theta | None) -> Point:
@@ -123,9 +138,12 @@ def _sample_optimum(setting: Setting) -> Theta:
     return iterate.point.theta + iterate.step
 
 
-def _settled(iterate: Iterate, sizes: Vector) -> bool:
+def _settled(setting: Setting, iterate: Iterate) -> bool:
     """Whether a step would change neither the objective nor the first 11 digits of the weights."""
-    return iterate.fall <= FINEST_GAP * iterate.point.value and _near(iterate, sizes, 1e-11)
+    flat = iterate.fall <= FINEST_GAP * iterate.point.value
+    return (
+        flat and _near(iterate, setting.sizes, 1e-11) and not _may_hide_an_error(setting, iterate)
+    )
 
 
 def _near(iterate: Iterate, sizes: Vector, share: float) -> bool:
@@ -183,10 +201,8 @@ def _best_bound(setting: Setting, iterate: Iterate, gap: float) -> float:
     bound = min(bound, plain_gap(problem, point, whole, setting.sizes, careful=True))
     if meets(gap, point.value, bound):
         return bound
-    if isinstance(iterate.model, Hessian):
-        columns = iterate.model.columns
-    else:  # the plain gap is worst along columns of large numbers
-        columns = np.sort(np.argsort(-setting.sizes[:-1])[:16])
+    model = iterate.model
+    columns = model.columns if isinstance(model, Hessian) else _largest_columns(setting)
     fresh = Hessian.at(whole, point.theta, columns)
     return min(bound, duality_gap(problem, point, fresh, setting.sizes, careful=True))
 

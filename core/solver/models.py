@@ -37,7 +37,7 @@ class Ladder:
     have gone by as that costs, so about half the time at most is lost to a wrong choice."""
 
     def __init__(self, rungs: list[Rung], point: Point) -> None:
-        self.rungs, self.passes = rungs, 0
+        self.rungs, self.passes, self.age, self.drift = rungs, 0, 0, 0.0
         self._build(point)
 
     @property
@@ -153,7 +153,7 @@ def _price(kind: type[Hessian | Kronecker], problem: Problem, share: float, colu
         forming += n * (leading * (2 + leading / 30) + 40 * k)
         share = share if problem.sparse else min(share, rows_wanted(d + 1) / n)
         factoring = 20 * factoring if k > 1 else math.inf
-    return (share * forming + factoring) / (one_pass + 1e5)
+    return float((share * forming + factoring) / (one_pass + 1e5))
 
 
 def _working_set(problem: Problem, point: Point, sizes: Vector) -> Indices:

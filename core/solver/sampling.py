@@ -34,7 +34,8 @@ def sample_for(problem: Problem) -> Sample:
     wanted = min(wanted, 2**24 / (d + 1)) if not problem.in_memory else wanted
     if problem.sparse or wanted > n / 5:
         return Sample.whole(problem)
-    return draw(problem, wanted / n)
+    # Models of several classes take room of their own, and gain little from more rows.
+    return draw(problem, min(wanted / n, 1 / 5 if problem.n_outputs == 1 else 1 / 10))
 
 
 def draw(problem: Problem, share: float) -> Sample:

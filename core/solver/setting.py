@@ -1,5 +1,6 @@
 """A problem made ready to solve: in good coordinates, with a sample of its rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,16 +55,21 @@ class Setting:
         return lost
 
 
-def prepare(problem: Problem) -> Setting:
+def preparations(problem: Problem) -> Iterator[Setting]:
+    """The second, if there is one, is for when the first cannot be certified."""
     n, d = problem.rows.shape
     if problem.sparse and n * d <= 1 << 20:
         problem = replace(problem, rows=problem.rows.map(frames.dense))
     centred = frames.centred(problem)
     setting = Setting.of(problem) if centred is None else Setting.of(centred.problem, (centred,))
-    if not _needs_row_space(setting):
-        return setting
+    needed = _needs_row_space(setting)
+    # Finding the row space of many wide rows takes far longer than a solve that can do without it.
+    if not needed or (problem.penalised and d > n and n * n * d > 1e7):
+        yield setting
+    if not needed:
+        return
     reduced = frames.row_space(setting.problem, np.zeros(d) if centred is None else centred.centre)
-    return Setting.of(reduced.problem, (*setting.frames, reduced))
+    yield Setting.of(reduced.problem, (*setting.frames, reduced))
 
 
 def _needs_row_space(setting: Setting) -> bool:
@@ -71,10 +77,9 @@ def _needs_row_space(setting: Setting) -> bool:
     n, d = problem.rows.shape
     if problem.l1 or not d or min(n, d) > MAX_HESSIAN or min(n, d) * d > 1 << 26:
         return False
-    weakly_penalised = problem.l2 <= 1e-8 * setting.sizes[:-1].max() ** 2
     if d > n:
-        return bool(weakly_penalised or n * n * d < 1e7)
-    if not weakly_penalised:
+        return True
+    if problem.l2 > 1e-8 * setting.sizes[:-1].max() ** 2:
         return False
     # A few rows that span every direction are proof enough.
     few = setting.sample.problem

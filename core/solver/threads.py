@@ -75,7 +75,8 @@ class Threaded(Rows):
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
         call = self._call(function, args)
-        return reduce(add, self.team.map(lambda share: share.sum(*call), self.shares))
+        sums: list[T] = self.team.map(lambda share: share.sum(*call), self.shares)
+        return reduce(add, sums)
 
     def gather(self, function: Callable[..., T], *args: Any) -> list[T]:
         call = self._call(function, args)
@@ -118,7 +119,7 @@ class Threaded(Rows):
         return (lambda block: function(self._centred(block), *args),)
 
     def _centred(self, rows: Rows) -> Rows:
-        return rows if self.centre is None else replace(rows, X=rows.X - self.centre)
+        return rows if self.centre is None else replace(rows, X=np.asarray(rows.X) - self.centre)
 
     def _share(self, start: int, stop: int) -> Rows:
         if not isinstance(self.X, Sparse):

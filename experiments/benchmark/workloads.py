@@ -37,7 +37,7 @@ def _labels(rng: Generator, scores: Matrix, shift: float = 0.0) -> Indices:
     """Drawn from the logistic model itself; one column of scores means two classes."""
     scores = (scores - scores.mean(axis=0)) * (SIGNAL / scores.std(axis=0).mean()) + shift
     if scores.shape[1] == 1:
-        return (scores[:, 0] + rng.logistic(size=len(scores)) > 0).astype(np.intp)
+        return np.asarray(scores[:, 0] + rng.logistic(size=len(scores)) > 0, dtype=np.intp)
     return np.asarray((scores + rng.gumbel(size=scores.shape)).argmax(axis=1))
 
 

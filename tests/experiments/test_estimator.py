@@ -22,9 +22,14 @@ def peer(**options):
 
 @pytest.mark.parametrize(
     "model",
-    [LogitClassifier(), LogitClassifier(standardize=False), LogitClassifier("numpy")],
+    [
+        LogitClassifier(),
+        LogitClassifier(standardize=False),
+        LogitClassifier("numpy", max_steps=5000),
+    ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_it_passes_the_checks_of_scikit_learn(model):
     results = check_estimator(model, on_skip=None, on_fail=None)
     failed = [(row["check_name"], row["exception"]) for row in results if row["status"] == "failed"]

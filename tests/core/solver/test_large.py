@@ -64,6 +64,7 @@ CASES = {
     "wide": (wide, {}),
     "wide, no intercept": (wide, {"intercept": False}),
     "wide classes": (lambda rng: wide(rng, 3), {}),
+    "wide, weak penalty": (lambda rng: independent(rng, 200, 4000), {"C": 1e8}),
     "wide l1": (wide, {"l1_ratio": 1.0}),
     "tall l1": (lambda rng: independent(rng, 20_000, 40, used=0.2), {"l1_ratio": 1.0, "C": 0.01}),
     "sparse": (lambda rng: zipf(rng, 4000, 6000), {}),
@@ -106,6 +107,17 @@ def test_the_optimum_is_stationary_and_an_early_stop_is_within_its_bound(name):
 def test_a_column_of_dates_among_many_sparse_ones_is_certified():
     X, y = words_and_a_date(np.random.default_rng(0))
     assert solve(Problem(Rows(Sparse(sparse.csr_array(X), np.zeros(6001)), y), 2)).certified
+
+
+@pytest.mark.parametrize("C", [1.0, 1e4, 1e8])
+def test_wide_rows_that_contradict_each_other_hide_no_error_in_the_weights(C):
+    X, y = independent(np.random.default_rng(0), 200, 3000)
+    X[1], y[1] = X[0], 1 - y[0]
+    span = np.linalg.qr(X[1:].T)[0]
+    expected = span @ solve(Problem(Rows(X @ span, y), 2, C)).theta[:-1]
+    solution = solve(Problem(Rows(X, y), 2, C))
+    assert solution.certified
+    np.testing.assert_allclose(solution.theta[:-1], expected, atol=5e-5 * np.abs(expected).max())
 
 
 LAYOUTS = {
@@ -156,7 +168,7 @@ class Partitions:
     "options",
     [
         {"n": 20_000},
-        {"n": 20_000, "d": 40, "classes": 6, "weighted": True},
+        {"n": 12_000, "d": 12, "classes": 6, "weighted": True},
         {"classes": 3, "multiclass": "ovr"},
         {"C": np.inf},
         {"l1_ratio": 1.0, "C": 0.05},

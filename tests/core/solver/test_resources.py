@@ -23,8 +23,9 @@ def python(code, **keywords):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_a_tall_fit_takes_under_a_quarter_of_the_memory_of_its_input(order):
-    X, y = make_data(200_000, 50)
+@pytest.mark.parametrize("classes", [2, 10])
+def test_a_tall_fit_takes_under_a_quarter_of_the_memory_of_its_input(order, classes):
+    X, y = make_data(100_000, 100, classes)
     X, model = np.asarray(X, order=order), LogitClassifier(standardize=False)
     X[:, 0] += 1e4  # a column that has to be centred
     with threadpool_limits(2):
