@@ -119,6 +119,11 @@ def _choose(
             )
         if column.kind == "text" and not column.levels:
             raise InputError(f"The column {name!r} is empty.")
+        if len(column.levels) == 1 and np.isnan(column.values).any():
+            raise InputError(
+                f"The column {name!r} holds only {column.levels[0]!r} and missing cells. If an "
+                "empty cell means no, write that in it; otherwise leave the column out."
+            )
         columns[name] = _with_baseline(column, baselines.get(name))
     order = cells.table.frame.columns if candidates else named
     return [columns[name] for name in order if name in columns], left_out

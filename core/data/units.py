@@ -9,6 +9,7 @@ from .columns import Column
 from .spelling import CURRENCY
 
 _SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "lbs": "lb"}
+_MULTIPLES = ("k", "K", "M", "mn", "bn")
 
 
 def require_same_unit(column: Column, trained: str, median: float, source: str) -> None:
@@ -31,6 +32,11 @@ def require_same_unit(column: Column, trained: str, median: float, source: str) 
         raise InputError(
             f"{where}: its numbers have no percent sign, and the training rows' had, so "
             f"{sizes[0]:g} could be {sizes[0]:g}% or {100 * sizes[0]:g}%. Add the sign."
+        )
+    if trained in _MULTIPLES and not unit:
+        raise InputError(
+            f"{where}: the training rows' numbers end in {trained}, as in {median:g}{trained}, and "
+            "these do not. Write them the same way."
         )
     # A spreadsheet likewise shows a currency that it does not store.
     if unit and (trained or not re.fullmatch(CURRENCY, unit)):

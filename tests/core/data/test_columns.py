@@ -239,3 +239,10 @@ def test_a_code_for_no_answer_gets_a_hint(scale, code, doubted, people, read):
 def test_a_folder_is_refused_in_words(read, tmp_path):
     with pytest.raises(InputError, match="is a folder: name one file"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("missing", ["drop", "impute"])
+def test_a_column_of_ticks_does_not_vanish(missing, people, read):
+    frame = people.assign(smoker=["x", None] * 30)
+    with pytest.raises(InputError, match="holds only 'x' and missing cells"):
+        read(frame, features="age,smoker", missing=missing)

@@ -35,6 +35,7 @@ def reloaded(split):
         ("{} kg", "170 lb", "in lb, but the training rows' were in kg"),
         ("{} kg", "25%", "were in kg"),
         ("${}", "€20", "in €"),
+        ("{}k", "25000", "end in k"),
         ("{}", "5k", "had no unit"),
     ],
 )
