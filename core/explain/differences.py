@@ -114,9 +114,9 @@ def _between(
 
 
 def _may_share_a_penalty(first: Identification, second: Identification) -> bool:
-    """Whether both are at rest, and leave room for one and the same C."""
+    """Whether the weights leave room for one and the same C."""
     a, b = first.best, second.best
-    if not (a and b and first.status == second.status == "identified"):
+    if not (a and b):
         return False
     kinds = {round(c.objective.l1_ratio, 1) for c in (a, b) if c.objective.penalised}
     # A two-class softmax pays half the L2 penalty that one sigmoid does for the same model.

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Literal, TypeAlias
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from .. import losses
 from ..arrays import Matrix
@@ -85,7 +86,8 @@ class Identification:
 def identify(data: Data, weights: Weights, features: Sequence[str]) -> Identification:
     """Which objective these weights solve on these rows. `features` name the rows' columns."""
     options = layouts(weights, features, data.n_classes)
-    with np.errstate(all="ignore"):
+    # Thousands of small decompositions gain nothing from threads, and crawl if the cores are busy.
+    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         if (found := _as_claimed(data, weights, options[0])) and found.status == "identified":
             return found
         answer = _answer(search.rank(data, options)) if options[0].theta.any() else None
@@ -171,7 +173,9 @@ def _credible(reading: Reading) -> bool:
     logistic = reading.objective.loss == "logistic"
     if not logistic and reading.point.spread < SATURATED:
         return False
-    if (reading.at_rest or (logistic and reading.misfit < CLOSE)) and reading.evidence > EVIDENCE:
+    # There are very many candidates with several oddities, so one of them may fit by luck.
+    needed = EVIDENCE + max(reading.cost - 10, 0) / 2
+    if (reading.at_rest or (logistic and reading.misfit < CLOSE)) and reading.evidence > needed:
         return True
     return reading.settled > EVIDENCE + 3 + reading.cost * 0.75
 

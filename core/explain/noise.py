@@ -103,12 +103,14 @@ def _apply(matrix: Matrix, values: Matrix) -> Matrix:
 
 
 def inverse(lower: Matrix) -> Matrix:
-    """Of a lower triangular matrix. SciPy is faster, but slow to import."""
-    if len(lower) < 100:
+    """Of a lower triangular matrix, by halves: a fraction of the work of a general inverse."""
+    if len(lower) < 64:
         return np.asarray(np.linalg.inv(lower))
-    from scipy.linalg.lapack import dtrtri
-
-    return np.asarray(dtrtri(lower, lower=1)[0])
+    half, result = len(lower) // 2, np.zeros_like(lower)
+    result[:half, :half] = first = inverse(lower[:half, :half])
+    result[half:, half:] = second = inverse(lower[half:, half:])
+    result[half:, :half] = -second @ lower[half:, :half] @ first
+    return result
 
 
 def _axes(root: Matrix) -> tuple[Matrix, Vector]:

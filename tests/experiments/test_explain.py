@@ -284,6 +284,14 @@ def test_differences_come_largest_first_and_each_fix_reconciles():
     assert (same.agree, same.differences) == (True, ())
 
 
+def test_a_penalty_that_early_stopping_hides_is_not_called_missing():
+    with warnings.catch_warnings(action="ignore"):
+        X, y = make_data(3000, 30)
+        X = X * np.geomspace(0.1, 30, 30) + 2
+        result = explain([bare(tight(X, y)), bare(LogisticRegression().fit(X, y))], X, y)
+    assert [one.code for one in result.differences] == ["too_few_steps"]
+
+
 def test_a_two_class_softmax_is_no_change_of_penalty():
     coef, intercept = bare(tight())
     result = explain([(coef, intercept), (coef / 2, intercept / 2)], X, Y)
