@@ -5,6 +5,7 @@ This file imports nothing heavy: `--help` and usage errors need only it.
 
 import csv
 import difflib
+import io
 import math
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -36,6 +37,18 @@ def as_names(value: Names | None) -> tuple[str, ...]:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def as_argument(key: str, value: Any) -> str:
+    """An option as the command line spells it; empty for a flag that is off."""
+    if value is False and key in ("stratify", "intercept", "standardize"):
+        return flag(f"no_{key}")
+    if isinstance(value, bool) and key != "positive":
+        return flag(key) if value else ""
+    if isinstance(value, list):
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        value = line.getvalue()
+    return f"{flag(key)}={value}"
 
 
 def require_number(

@@ -1,16 +1,14 @@
 """The `logitlab` command: finds the subcommand, and turns errors into exit codes."""
 
-import csv
 import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from ...core.errors import InputError
-from ...core.options import flag, read_config
+from ...core.options import as_argument, flag, read_config
 
 COMMANDS = {
     "compare": "Train every backend on one split; tabulate and judge.",
@@ -55,19 +53,10 @@ def _with_config(arguments: Sequence[str]) -> list[str]:
     for (name, equals, value), following in zip(pairs, [*arguments[1:], ""], strict=False):
         if name == "--config" and (path := value if equals else following):
             options = read_config(path).items()
-            extra += [_token(key, setting) for key, setting in options if flag(key) not in given]
+            extra += [
+                as_argument(key, setting) for key, setting in options if flag(key) not in given
+            ]
     return [*arguments, *filter(None, extra)]
-
-
-def _token(key: str, value: Any) -> str:
-    if value is False and key in ("stratify", "intercept", "standardize"):
-        return flag(f"no_{key}")
-    if isinstance(value, bool) and key != "positive":
-        return flag(key) if value else ""
-    if isinstance(value, list):
-        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
-        value = line.getvalue()
-    return f"{flag(key)}={value}"
 
 
 def _run(arguments: Sequence[str]) -> int:

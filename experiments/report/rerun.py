@@ -7,8 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from ...core.data.options import DataOptions
-from ...core.options import ObjectiveOptions, SplitOptions
-from ..cli.app import _token as option_token
+from ...core.options import ObjectiveOptions, SplitOptions, as_argument
 from ..fit import FitDataOptions, ModelOptions
 from ..results import Comparison
 from ..settings import Settings
@@ -26,7 +25,7 @@ def command_of(result: Comparison) -> str | None:
     source = f"./{result.source}" if result.source.startswith("-") else result.source
     words = ["logitlab", result.command, source]
     for name, value in options.items():
-        option, equals, text = option_token(name, value).partition("=")
+        option, equals, text = as_argument(name, value).partition("=")
         words += [option, text] if equals and text[:1] not in "-" else [option + equals + text]
     return shlex.join(words)
 

@@ -21,12 +21,13 @@ from ..report.document import (
     Table,
     Tone,
 )
+from ..results import INTERCEPT
 from . import iris, testset
 from .records import Cells, Trained, Tutorial
 from .result import Reproduction
 
 SPECIES = ("setosa", "versicolor", "virginica")
-TERMS = ("sepal length", "sepal width", "petal length", "petal width", "(intercept)")
+TERMS = ("sepal length", "sepal width", "petal length", "petal width", INTERCEPT)
 TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "not run": "quiet"}
 
 

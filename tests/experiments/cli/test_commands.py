@@ -130,3 +130,10 @@ def test_a_script_needs_no_main_guard_and_may_have_its_own_core_and_backends(tmp
     command = [sys.executable, "script.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("once True\n", "")
+
+
+def test_a_value_may_start_with_a_minus_sign(tmp_path):
+    rows = "".join(f"{-98 - i % 2 if i < 6 else i * 0.37 % 1},{i % 2}\n" for i in range(40))
+    (tmp_path / "rows.csv").write_text(f"a,y\n{rows}")
+    done = run_cli("fit", "rows.csv", "--na-values", "-99,-98", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["data"]["rows_dropped"] == 6
