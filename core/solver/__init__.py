@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Theta
+from ..arrays import Theta, Vector
 from ..errors import InputError
-from ..objective import objective
 from ..problem import Problem
 from . import dual
 from .descent import FINEST_GAP
+from .diagonal import column_sizes
 from .minimise import DEFAULT_GAP, meets, minimise, pinned_down
-from .points import EPS
+from .points import Point, evaluate
 from .setting import Setting, check_features, preparations
 from .solution import Path, Solution, side_by_side
 from .threads import threaded
@@ -39,12 +39,14 @@ def solve(problem: Problem, *, gap: float | None = None, start: Theta | None = N
 def gap_bound(problem: Problem, theta: Theta) -> float:
     """An upper bound on F(theta) - F* for any weights, from the best dual point there is."""
     with np.errstate(all="ignore"):
-        value = objective(problem, theta)
-    return _gap_to(value, solve(problem, start=theta)) if math.isfinite(value) else math.inf
+        point = evaluate(problem, theta)
+    if not math.isfinite(point.value):
+        return math.inf
+    return _gap_to(point, column_sizes(problem), solve(problem, start=theta))
 
 
-def _gap_to(value: float, best: Solution) -> float:
-    return value * (1 + 16 * EPS) - max(best.objective - best.gap_bound, 0)
+def _gap_to(point: Point, sizes: Vector, best: Solution) -> float:
+    return point.value + point.rounding(sizes) - max(best.objective - best.gap_bound, 0)
 
 
 def _solve(problem: Problem, gap: float | None, start: Theta | None) -> Solution:
@@ -66,7 +68,8 @@ def _solve_in(
     if math.isinf(bound):
         check_features(problem)  # the sample of rows may have missed a value that overflows
     if problem.l1 and not meets(gap or DEFAULT_GAP, value, bound):
-        bound = min(bound, _gap_to(value, _solve(_smoothed(problem, value), None, theta)))
+        smooth = _solve(_smoothed(problem, value), None, theta)
+        bound = min(bound, _gap_to(last.point, setting.sizes, smooth))
     if gap and meets(gap, value, bound) and not meets(gap, value, bound + lost):
         finished = _solve(problem, None, theta)  # less is lost nearer the optimum
         return replace(finished, certified=meets(gap, finished.objective, finished.gap_bound))

@@ -14,7 +14,7 @@ from .awkward import COLUMNS, awkward_data, awkward_options, awkward_problem
 from .oracle import Oracle
 
 # Rounding outside the iteration once broke the bound on these.
-HARD_SEEDS = [379, 393, 550, 1294, 1902, 2377, 2587]
+HARD_SEEDS = [379, 393, 550, 1294, 1902, 2377, 2587, 4891]
 
 
 def checked(problem, gap=None):
