@@ -89,7 +89,6 @@ def _as_fitted(estimator: Any, model: LinearModel, classes: Any) -> Any:
 
 def _labelled(native: Any, model: LinearModel, classes: Any) -> Any:
     native.expected_columns, native.classes_ = model.features, np.array(classes)
-    native.link = model.link
     return native
 
 

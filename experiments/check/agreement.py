@@ -1,9 +1,10 @@
 """`assert_agree`: a gate for a test suite, between a model and its port."""
 
 import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
@@ -20,63 +21,174 @@ from ...core.explain.names import aligned
 from ...core.explain.weights import layouts
 from ...core.options import from_keywords
 from ...core.problem import Link
-from ...core.rows import Features
+from ...core.rows import Features, Sparse
 from ..explain import explain
 from ..explain_options import AgreementOptions
 from ..models import Model, as_model
+from . import forward
 from .options import AllRowsOptions
+
+AFTER_THE_STEPS = (
+    "If it is meant to take the pipeline's output, compare it with pipeline[-1] on "
+    "pipeline[:-1].transform(X)."
+)
+
+
+@dataclass(frozen=True)
+class _Side:
+    name: str
+    model: Model | None
+    """None for a port whose weights cannot be read."""
+    run: forward.Forward | None
+
+
+@dataclass(frozen=True)
+class _Rows:
+    X: Any
+    y: Any
+    reading: DataOptions
+    labelled: bool
+    as_they_are: bool
+    """Whether no option chooses or changes their columns."""
 
 
 def assert_agree(a: Any, b: Any, X: Any, y: Any = None, **options: Any) -> None:
     """Raise AssertionError if any probability on `X` differs by more than `tolerance=1e-4`.
 
-    `a` and `b` are any models that `explain` takes. Given the rows and labels that they were
-    fitted on, the message also says why they differ.
+    `a` and `b` are any models that `explain` takes, or functions of the rows. Modules and
+    functions are run, and may give logits or probabilities. Given the rows and labels that the
+    models were fitted on, the message also says why they differ.
     """
     __tracebackhide__ = True
     reading, agreement = from_keywords(options, DataOptions, AgreementOptions)
     labelled = y is not None or reading.target is not None or isinstance(X, str | os.PathLike)
-    models = [_model(given) for given in (a, b)]
-    inputs = [_input(model, X, y, reading, labelled) for model in models]
-    gap = _disagreement(models, inputs)
+    rows = _Rows(X, y, reading, labelled, options.keys() <= {"tolerance"})
+    sides = _side(a), _side(b)
+    try:
+        gap = _disagreement(sides, rows)
+    except InputError as error:
+        bare = [side for side in sides if _steps(side) is None]
+        if len(bare) == 1 and str(error).startswith(bare[0].name):
+            raise InputError(f"{error} {AFTER_THE_STEPS}") from error
+        raise
     if gap.largest <= agreement.tolerance:
         return
-    lines = [
-        f"{models[0].weights.source} and {models[1].weights.source} disagree: the largest "
-        f"difference in a probability is {gap.largest:.3g} (tolerance={agreement.tolerance:g}), "
-        f"and {gap.differ:,} of {gap.rows:,} labels differ."
+
+    def agree(*pair: _Side) -> bool:
+        with suppress(InputError):
+            return _disagreement(pair, rows).largest <= agreement.tolerance
+        return False
+
+    lead = (
+        f"{sides[0].name} and {sides[1].name} disagree: the largest difference in a probability "
+        f"is {gap.largest:.3g} (tolerance={agreement.tolerance:g}), and {gap.differ:,} of "
+        f"{gap.rows:,} labels differ."
+    )
+    why = [*_in_a_forward_pass(sides, agree)] or _in_the_weights(a, b, rows, options)
+    raise AssertionError("\n".join([lead, *why]))
+
+
+def _side(given: Any) -> _Side:
+    run = forward.forward_of(given)
+    try:
+        model = as_model(given)
+    except InputError:
+        if run is None:
+            raise
+        return _Side(getattr(given, "__name__", type(given).__name__), None, run)
+    # A run of `compare` knows whether it is one-vs-rest.
+    if getattr(getattr(given, "model", None), "link", None) == "ovr":
+        model = replace(model, link="ovr")
+    return _Side(model.weights.source, model, None if model.preprocessing is not None else run)
+
+
+def _steps(side: _Side) -> Any:
+    return side.model and side.model.preprocessing
+
+
+def _in_a_forward_pass(sides: tuple[_Side, _Side], agree: Callable[..., bool]) -> Iterator[str]:
+    for side, other in permutations(sides):
+        if side.run is None or side.model is None:
+            continue
+        weights = replace(side, run=None)
+        stepped = replace(weights, model=replace(side.model, preprocessing=_steps(other)))
+        if agree(side, weights):
+            if _steps(other) is not None and agree(stepped, other):
+                yield (
+                    f"Cause: {side.name} has the pipeline's weights, but not its preprocessing.\n"
+                    f"  Fix: Apply the same steps in its forward pass. {AFTER_THE_STEPS}"
+                )
+        elif agree(weights, other) or agree(stepped, other):
+            yield (
+                f"Cause: {side.name} has the right weights, but its forward pass is wrong.\n"
+                "  Fix: Look for a sigmoid or softmax applied twice, an extra activation, or "
+                "scaling that differs from training's."
+            )
+        elif not agree(side, replace(weights, model=replace(side.model, link="ovr"))):
+            yield f"{side.name} does more than apply its weights, so they cannot show the cause."
+
+
+def _in_the_weights(a: Any, b: Any, rows: _Rows, options: dict[str, Any]) -> list[str]:
+    if not rows.labelled:
+        return ["To learn the cause, pass the training rows and their labels as X and y."]
+    try:
+        found = explain([as_model(a), as_model(b)], rows.X, rows.y, **options).differences
+    except InputError as error:
+        return [f"The cause could not be found: {error}"]
+    return [f"Cause: {one.message}\n  Fix: {one.fix}" for one in found] or [
+        "Both solve the same objective: tighten their solvers, or loosen the tolerance."
     ]
-    if not labelled:
-        lines.append("To learn the cause, pass the training rows and their labels as X and y.")
-    else:
-        try:
-            found = explain(models, X, y, **options).differences
-            lines += [f"Cause: {one.message}\n  Fix: {one.fix}" for one in found] or [
-                "Both solve the same objective: tighten their solvers, or loosen the tolerance."
-            ]
-        except InputError as error:
-            lines.append(f"The cause could not be found: {error}")
-    raise AssertionError("\n".join(lines))
 
 
-def _model(given: Any) -> Model:
-    """A run of `compare`, and what it exports, know whether they are one-vs-rest."""
-    model = as_model(given)
-    link = getattr(getattr(given, "model", given), "link", None)
-    return replace(model, link="ovr") if link == "ovr" else model
+def _disagreement(sides: tuple[_Side, ...], rows: _Rows) -> Disagreement:
+    """With the fewest classes that suit both."""
+    ran = [_run(side.name, side.run, rows) for side in sides if side.run is not None]
+    models = [side.model for side in sides if side.model and side.run is None]
+    inputs = [_features(model, rows) for model in models]
+    classes = next((model.weights.classes for model in models if model.weights.classes), ())
+
+    def among(n_classes: int) -> Disagreement:
+        tables = ran + [
+            _of_weights(model, *given, classes, n_classes)
+            for model, given in zip(models, inputs, strict=True)
+        ]
+        if len(shapes := {one[0].shape for one in tables}) > 1:
+            listed = " and ".join(map(str, sorted(shapes)))
+            raise InputError(f"The two models give probabilities of different shapes: {listed}.")
+        return min((Disagreement.of(*pair) for pair in product(*tables)), key=lambda d: d.largest)
+
+    sizes = {size for model in models for size in model.weights.coef.shape}
+    for n_classes in sorted({2, *sizes, *(one[0].shape[1] for one in ran)} - {1}):
+        with suppress(InputError):
+            return among(n_classes)
+    return among(max([len(classes), 2, *(len(model.weights.coef) for model in models[:1])]))
 
 
-def _input(
-    model: Model, X: Any, y: Any, reading: DataOptions, labelled: bool
-) -> tuple[Features, tuple[str, ...]]:
+def _run(name: str, run: forward.Forward, rows: _Rows) -> list[Matrix]:
+    """Numbers reach it untouched, missing values too: filling them in is the port's job."""
+    X: Any = None
+    if rows.as_they_are and not isinstance(rows.y, str):
+        with suppress(InputError):
+            X = from_array(rows.X).values
+    if X is None:
+        X = _features(None, rows)[0]
+    try:
+        return forward.probabilities(run, X.matrix if isinstance(X, Sparse) else X)
+    except (RuntimeError, ValueError, TypeError, IndexError) as error:
+        said = str(error).rstrip(".")
+        raise InputError(f"{name} fails on rows of {X.shape[1]} features: {said}.") from error
+
+
+def _features(model: Model | None, rows: _Rows) -> tuple[Features, tuple[str, ...]]:
     """The features that the weights apply to, and their names."""
-    if model.preprocessing is not None:
+    X = rows.X
+    if model and model.preprocessing is not None:
         try:
             X = model.preprocessing.transform(X)
         except (ValueError, TypeError, KeyError) as error:
             raise InputError(f"{model.weights.source} cannot take these rows: {error}") from error
-    elif labelled:
-        split = holdout(load(X, y, reading), AllRowsOptions())
+    elif rows.labelled:
+        split = holdout(load(X, rows.y, rows.reading), AllRowsOptions())
         return split.train.X, split.features
     records = from_array(X)
     if isinstance(records.values, np.ndarray) and np.isnan(records.values).any():
@@ -84,27 +196,7 @@ def _input(
     return records.values, tuple(map(str, getattr(X, "columns", records.schema.columns)))
 
 
-def _disagreement(
-    models: list[Model], inputs: list[tuple[Features, tuple[str, ...]]]
-) -> Disagreement:
-    """With the fewest classes that suit both."""
-    classes = models[0].weights.classes or models[1].weights.classes or ()
-
-    def among(n_classes: int) -> Disagreement:
-        sides = [
-            _probabilities(model, *given, classes, n_classes)
-            for model, given in zip(models, inputs, strict=True)
-        ]
-        return min((Disagreement.of(*pair) for pair in product(*sides)), key=lambda d: d.largest)
-
-    sizes = {size for model in models for size in model.weights.coef.shape}
-    for n_classes in sorted({2, *sizes} - {1}):
-        with suppress(InputError):
-            return among(n_classes)
-    return among(max(len(classes), len(models[0].weights.coef), 2))
-
-
-def _probabilities(
+def _of_weights(
     model: Model, X: Features, features: tuple[str, ...], classes: tuple[str, ...], n_classes: int
 ) -> list[Matrix]:
     """One table; or two, for a bare vector whose intercept may be at either end."""

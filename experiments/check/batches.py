@@ -29,6 +29,9 @@ def in_batches(program: Program, setup: Setup, their_rows: int) -> Inspection | 
     reading, update = found
     size = update.path.data.n_rows
     causes = faults.of_update(update, their_rows, batched=True)
+    # Six varied rows matched nothing. On identical ones, = for += looks like a second division.
+    if size == BATCH_ROWS[0] and any(cause.code == "divided_twice" for cause in causes):
+        return Inspection("faulty", (faults.LAST_ROW,), reading, update.rule)
     causes = causes or _of_zero_labels(program, reading, update)
     inspection = Inspection(
         "faulty", causes, reading, update.rule, update.strengths, update.optimizer, size

@@ -11,7 +11,6 @@ from .hosted import Feed, Returned
 from .probes import PROBE_ROWS, varied
 from .program import Program, tolerating_exceptions
 from .readings import Reading, readings, shapes
-from .rules import RAW_SCORES, RAW_SCORES_FIX
 
 SMALL_LR = 1e-3
 # Code that reports every so many steps may fail when it is given fewer.
@@ -39,19 +38,27 @@ def establish(program: Program, theirs: Data) -> Setup:
     # The weights' shape must not be mistaken for the classes'.
     few = 5 if theirs.n_classes < 5 else theirs.n_classes + 1
     unread: Cause | None = None
+    broadcast: Cause | None = None
     for size in dict.fromkeys([(PROBE_ROWS, few), (PROBE_ROWS, d), (n, d)]):
         probe = varied(*size, theirs.n_classes)
         for feed, lead in _ways(program, given):
+            if broadcast and feed.column_start == given.column_start:
+                break
             program.feed = feed
             with tolerating_exceptions():
                 short = program.call(probe, SMALL_LR, lead + 2)
                 long = program.call(probe, SMALL_LR, lead + 3) if program.takes_steps else short
                 if found := readings(short, long, probe.n_features, probe.n_classes):
                     return Setup(probe, found, lead)
+                if (feed.turned, feed.column_start) != (given.turned, given.column_start):
+                    continue  # a guess at the shapes is not held against the code
                 if evidence := broadcast_evidence(short, probe, table=True):
-                    raise Stuck(faults.broadcast(evidence))
+                    broadcast = broadcast or faults.broadcast(evidence)
+                    continue  # the shape of the start, which it was given, may be to blame
                 unread = unread or _unreadable(short, probe)
                 break
+        if broadcast:
+            raise Stuck(broadcast)
     program.feed = given
     if unread:
         raise Stuck(unread, faulty=unread.code == "no_weights")
@@ -75,15 +82,18 @@ def broadcast_evidence(returned: Returned, probe: Data, *, table: bool) -> str |
 
 
 def _ways(program: Program, given: Feed) -> Iterator[tuple[Feed, int]]:
-    """As given; then other types. Never another shape, which would hide a broadcast."""
+    """As given; then other types. y is never made a column, which would hide a broadcast."""
     yield given, 0
+    if program.signature.takes("weights"):
+        yield replace(given, column_start=not given.column_start), 0
     labels = ("int64", "float64")
     feeds = [replace(given, label_type=kind) for kind in labels]
     feeds += [replace(given, row_type="float32", label_type=kind) for kind in ("float32", "int64")]
-    for container in ("numpy", *sorted(program.frameworks() & {"torch", "pandas"})):
+    for container in ("numpy", *["torch"] * program.uses_torch(), "pandas"):
         yield from ((replace(feed, container=container), 0) for feed in feeds)
     if program.takes_steps:
         yield given, MANY_STEPS
+    yield replace(given, turned=True, column_start=True), 0
 
 
 def _unreadable(returned: Returned, probe: Data) -> Cause:
@@ -95,8 +105,8 @@ def _unreadable(returned: Returned, probe: Data) -> Cause:
 
 
 def _likely_slip(program: Program, probe: Data, error: WorkerError) -> Iterator[Cause]:
-    if "input should be between 0 and 1" in error.message:
-        yield Cause("sigmoid_missing", f"It uses {RAW_SCORES}.", RAW_SCORES_FIX)
+    if faults.RAW_SCORES_RAISE in error.message:
+        yield faults.SIGMOID_MISSING
     elif error.code == "exception":
         program.feed = replace(program.feed, column=not program.feed.column)
         with tolerating_exceptions():

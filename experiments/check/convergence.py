@@ -161,7 +161,9 @@ def _judged(
         return ending(verdict, message, "too_few_steps", fix)
     if plain and plan.forecast and steps and plan.forecast > steps:
         message += f" At this learning rate it needs about {about(plan.forecast)} steps."
-    fix = f"Take more steps (--steps), and loosen no test that stops early. {EASIER} to need fewer."
+    fix = f"Take more steps (--steps), and tighten any early stop. {EASIER} to need fewer."
+    if not steps:
+        fix = f"{EASIER}. If that is not enough, change the step size or the steps in the code."
     return ending(verdict, message, "too_few_steps", fix)
 
 

@@ -165,7 +165,9 @@ def _notes(program: Program, inspection: Inspection, material: Material) -> Iter
     if feed.labels == "signed":
         yield "It was given labels of -1 and +1, as in your data."
     if (feed.row_type, feed.container) != (given.row_type, given.container):
-        yield f"It fails on the data as given, so it got {feed.row_type} in {feed.container}."
+        yield f"It fails on the data as given, so it was given {feed.container} {feed.row_type}."
+    if feed.turned and not given.turned:
+        yield "It takes a column for each example, so it was given X as (d, n) and y as (1, n)."
     if reading.needs_ones:
         yield f"It expects the {reading.intercept} column of X to be ones, and was given that."
     X = material.data.rows.X

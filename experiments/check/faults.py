@@ -8,7 +8,7 @@ from ...core.explain import wording
 from ...core.explain.objective import Objective
 from ...core.messages import Cause
 from ..worker import WorkerError
-from .rules import BROADCAST, BROADCAST_FIX, Rule
+from .rules import BROADCAST, BROADCAST_FIX, RAW_SCORES, RAW_SCORES_FIX, Rule
 from .updates import BIAS_FACTOR, BIAS_L2, FACTOR, L1, L2, OPTIMIZERS, Update
 
 # A penalty weaker than this is not held against anyone: it may be an epsilon in a log.
@@ -114,6 +114,19 @@ UNKNOWN_LOSS = Cause(
     "Its gradient is that of no known objective.",
     "Look for label smoothing, a focal or clipped loss, a weight for each row, or a norm that is "
     "not squared.",
+)
+RAW_SCORES_RAISE = "input should be between 0 and 1"
+"""What torch says of them."""
+SIGMOID_MISSING = Cause("sigmoid_missing", f"It uses {RAW_SCORES}.", RAW_SCORES_FIX)
+ONE_OUTPUT = Cause(
+    "softmax_axis",
+    "The loss has no gradient, as when a softmax is taken over a single output and is always 1.",
+    "Give one output a sigmoid and a binary loss, such as BCEWithLogitsLoss; or use two outputs.",
+)
+LAST_ROW = replace(
+    ROWS_IGNORED,
+    message="A gradient holds one row's error, not the sum of every row's.",
+    fix="In the loop over the rows, add to each gradient with +=, not =.",
 )
 OF_SIZE = ("sum_for_mean", "step_scale", "lr_ignored")
 

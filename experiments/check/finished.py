@@ -12,6 +12,7 @@ from ...core.explain.candidates import LOSSES
 from ...core.explain.data import Data
 from ...core.explain.identify import Identification, identify
 from ...core.explain.weights import Weights
+from ...core.messages import Cause
 from . import faults
 from .calling import Setup
 from .inspection import Inspection
@@ -33,21 +34,12 @@ def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspect
     ends = {r: program.weights(probe, r, lr, steps) for r in setup.readings}
     finite = {r: end for r, end in ends.items() if end is not None and np.abs(end).max() < 1e30}
     undecided = Inspection("undecided", (faults.NO_NUMBERS,), reading, textbook(reading.outputs))
+    # Code that blows up may still show the direction of its first step.
+    few = steps if reading in finite else setup.lead + 1
+    if (cause := _of_other_labels(program, setup, lr, few)) and repeats(program, setup):
+        return replace(undecided, code="faulty", causes=(cause,))
     if reading not in finite:
         return replace(undecided, causes=(faults.NOT_FINITE,))
-
-    # The same seed gives the same start, so other labels show what the labels did.
-    other = Data(replace(probe.rows, y=(probe.rows.y + 1) % probe.n_classes), probe.n_classes)
-    twin = program.weights(other, reading, lr, steps)
-    if twin is not None and repeats(program, setup):
-        change, rule, zero = finite[reading] - twin, undecided.rule, 0 * twin
-        uphill = rule.gradient(probe, zero) - rule.gradient(other, zero)
-        if not change.any():
-            return replace(undecided, code="faulty", causes=(faults.NO_UPDATE,))
-        if reading.intercept == "apart" and not change[-1].any():
-            return replace(undecided, code="faulty", causes=(faults.of_intercept("none"),))
-        if np.vdot(change, uphill) > 0.7 * np.linalg.norm(change) * np.linalg.norm(uphill):
-            return replace(undecided, code="faulty", causes=(faults.UPHILL,))
 
     rests = sorted(accounts(probe, finite), key=lambda rest: rest.left)
     for reading in dict.fromkeys([*(rest.reading for rest in rests), *list(finite)[:2]]):
@@ -73,6 +65,27 @@ def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspect
     return Inspection(
         "faulty" if causes else "correct", causes, reading, rule, strengths, rough=rough
     )
+
+
+def _of_other_labels(program: Program, setup: Setup, lr: float, steps: int) -> Cause | None:
+    """The same seed gives the same start, so other labels show what the labels did."""
+    probe, reading = setup.probe, setup.readings[0]
+    other = Data(replace(probe.rows, y=(probe.rows.y + 1) % probe.n_classes), probe.n_classes)
+    zero, rule = np.zeros((probe.n_features + 1, reading.outputs)), textbook(reading.outputs)
+    uphill = rule.gradient(probe, zero) - rule.gradient(other, zero)
+    # A vector's intercept may be at either end.
+    ends = setup.readings[: 1 + (reading.intercept == "first" and not reading.needs_ones)]
+    cosines = []
+    for reading in ends:
+        end, twin = (program.weights(data, reading, lr, steps) for data in (probe, other))
+        if end is None or twin is None or not np.abs([end, twin]).max() < 1e30:
+            return None
+        if not (change := end - twin).any():
+            return faults.NO_UPDATE
+        if reading.intercept == "apart" and not change[-1].any():
+            return faults.of_intercept("none")
+        cosines.append(np.vdot(change, uphill) / np.linalg.norm(change) / np.linalg.norm(uphill))
+    return faults.UPHILL if max(cosines, key=abs) > 0.7 else None
 
 
 def _identified(data: Data, theta: Theta) -> Identification | None:

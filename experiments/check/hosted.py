@@ -37,11 +37,17 @@ class Feed:
     """Whether y is (n, 1)."""
     row_type: str = "float64"
     container: str = "numpy"
+    turned: bool = False
+    """Whether each example is a column: X is (d, n), and y is (1, n)."""
+    column_start: bool = False
+    """Whether starting weights, for code that asks for them, are (d, 1)."""
 
     def arrays(self, X: Matrix, classes: Indices, n_classes: int) -> tuple[Any, Any]:
         codes = {"classes": np.arange(n_classes), "signed": np.array([-1, 1])}
         y = codes.get(self.labels, np.eye(n_classes))[classes].astype(self.label_type)
         X, y = X.astype(self.row_type), y[:, None] if self.column else y
+        if self.turned:
+            X, y = X.T, np.atleast_2d(y.T)
         if self.container == "torch":
             import torch
 
@@ -87,12 +93,14 @@ def load(code: Any, name: str | None) -> tuple[Signature, list[str]]:
             listed = ", ".join(own) or "none"
             raise InputError(f"{Path(code).name} has no function named {name}; it has {listed}.")
         code = getattr(module, name)
+    if not isinstance(code, type):
+        code = getattr(code, "fit", code)
     _code, _signature, _rewinds = code, read_signature(code), list(_generators(code))
     return _signature, passed_over
 
 
-def frameworks() -> set[str]:
-    return {"torch", "tensorflow", "pandas"} & sys.modules.keys()
+def uses_torch() -> bool:
+    return "torch" in sys.modules
 
 
 def run(
@@ -103,8 +111,10 @@ def run(
     def attempt(steps: int | None) -> Any:
         _reseed()
         rows, labels = feed.arrays(X, y, n_classes)
-        given = {"X": rows, "y": labels, "lr": lr, "steps": steps}
-        return _signature.call(_code, given | {"features": X.shape[1], "classes": n_classes})
+        d, width = X.shape[1], n_classes if n_classes > 2 else 1
+        start = np.zeros((d, width) if width > 1 or feed.column_start else d)
+        given = {"X": rows, "y": labels, "lr": lr, "steps": steps, "weights": start}
+        return _signature.call(_code, given | {"features": d, "classes": n_classes})
 
     if torch := sys.modules.get("torch"):  # on a few rows, threads only wait for each other
         torch.set_num_threads(1 if X.size < THREADED_CELLS else cpu_count())

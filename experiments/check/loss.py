@@ -90,17 +90,16 @@ def check_loss(
         )
     with module.borrowed():
         labelling = _labelling(module, theirs, y)
-        if labelling is None:
-            evidence = "the loss is the same however the labels are shuffled."
-            return LossCheck("faulty", (faults.broadcast(evidence),))
+        if isinstance(labelling, Cause):
+            return LossCheck("faulty", (labelling,))
         match = _matched(module, theirs, labelling)
     if match is None:
         return LossCheck("undecided", (faults.UNKNOWN_LOSS,), notes=module.notes)
     return _judged(match, module, theirs, C)
 
 
-def _labelling(module: Module, data: Data, y: Any) -> Labelling | None:
-    """The first form of the labels that the loss takes; None if it does not pair them with rows.
+def _labelling(module: Module, data: Data, y: Any) -> Labelling | Cause:
+    """The first form of the labels that the loss takes; or the fault that leaves it none.
 
     Tensors are the very form that training uses, so a broadcast there is not worked around.
     """
@@ -116,21 +115,24 @@ def _labelling(module: Module, data: Data, y: Any) -> Labelling | None:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(FEW_ROWS, data.n_features))
     theta = _weights(rng, module, data.n_features)
-    labels, errors, ran = np.arange(FEW_ROWS) % data.n_classes, [], False
+    labels, errors, slope = np.arange(FEW_ROWS) % data.n_classes, [], None
     for form in forms:
         try:
-            one, other = (module.evaluate(theta, X, form(t))[0] for t in (labels, np.sort(labels)))
+            one, slope = module.evaluate(theta, X, form(labels))
+            other, _ = module.evaluate(theta, X, form(np.sort(labels)))
         except (RuntimeError, ValueError, TypeError, IndexError) as error:
             errors.append(error)
             continue
         if not math.isclose(one, other, rel_tol=2e-6):
             return form
-        ran = True
         if hasattr(y, "detach"):
             break
-    if not ran:
-        raise InputError(f"The loss fails on the model's output: {errors[0]}") from errors[0]
-    return None
+    if slope is not None:
+        evidence = "the loss is the same however the labels are shuffled."
+        return faults.broadcast(evidence) if slope.any() else faults.ONE_OUTPUT
+    if any(faults.RAW_SCORES_RAISE in str(error) for error in errors):
+        return faults.SIGMOID_MISSING
+    raise InputError(f"The loss fails on the model's output: {errors[0]}") from errors[0]
 
 
 def _weights(rng: np.random.Generator, module: Module, d: int) -> Matrix:

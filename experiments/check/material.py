@@ -72,6 +72,9 @@ def read_material(
     if reading.sample_weight is not None:
         raise InputError("check gives the function no row weights: leave out --sample-weight.")
     shape: tuple[int, ...] = getattr(y, "shape", ())
+    # Each example is a column, as in some courses.
+    if turned := len(shape) == 2 and shape[0] < shape[1] == getattr(source, "shape", [0])[-1]:
+        source, y, shape = source.T, y.T, shape[::-1]
     one_hot = len(shape) == 2 and shape[1] > 1
     dataset = load(source, np.asarray(y).argmax(axis=1) if one_hot else y, reading)
     split = holdout(dataset, splitting)
@@ -87,6 +90,8 @@ def read_material(
         column=len(shape) == 2 and not one_hot,
         row_type="float32" if _type_of(source, "") == "float32" else "float64",
         container="torch" if hasattr(source, "detach") else "numpy",
+        turned=turned,
+        column_start=len(shape) == 2,
     )
     feeds: tuple[Feed, ...] = (feed,)
     if dataset.class_values == (-1, 1):

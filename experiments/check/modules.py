@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.arrays import Matrix, Theta
 from ...core.errors import InputError
+from .forward import evaluating
 
 
 class Module(ABC):
@@ -92,15 +93,12 @@ class _Torch(Module):
     @contextmanager
     def borrowed(self) -> Iterator[None]:
         data = [variable.data for variable in self.variables]
-        modes = [(module, module.training) for module in self.model.modules()]
-        self.model.eval()  # dropout is noise, not part of an objective
         try:
-            yield
+            with evaluating(self.model):  # dropout is noise, not part of an objective
+                yield
         finally:
             for variable, own in zip(self.variables, data, strict=True):
                 variable.data = own
-            for module, mode in modes:
-                module.training = mode
 
     def _evaluate(self, values: list[Matrix], X: Matrix, y: Any) -> tuple[float, list[Any]]:
         torch, like = sys.modules["torch"], self.variables[0]

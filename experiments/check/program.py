@@ -68,8 +68,8 @@ class Program:
     def answered(self) -> bool:
         return bool(self._answers)
 
-    def frameworks(self) -> set[str]:
-        return set(self._worker.call(hosted.frameworks))
+    def uses_torch(self) -> bool:
+        return bool(self._worker.call(hosted.uses_torch))
 
     def call(
         self,

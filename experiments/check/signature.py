@@ -67,10 +67,10 @@ class Signature:
 
     def call(self, code: Any, given: Mapping[str, Any]) -> Any:
         """Call a function; or make an object of a class, call its `fit`, and return both."""
-        d, k = given["features"], given["classes"]
-        start = np.zeros(d if k == 2 else (d, k))
-        values = {**FILLERS, "weights": start, "rng": np.random.default_rng(0), **given}
+        values = {**FILLERS, "rng": np.random.default_rng(0), **given}
         named = {name: values[role] for name, role in self.roles.items()}
+        if inspect.ismethod(code):  # its object keeps the weights
+            return _call(code, named), code.__self__
         if not isinstance(code, type):
             return _call(code, named)
         model = _call(code, named)

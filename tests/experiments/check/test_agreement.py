@@ -1,10 +1,13 @@
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -79,3 +82,104 @@ def test_refusals():
     ]:
         with pytest.raises(logitlab.InputError, match=words):
             logitlab.assert_agree(model, model, rows, **options)
+
+
+def linear_of(model):
+    torch = pytest.importorskip("torch")
+    layer = torch.nn.Linear(*model.coef_.shape[::-1])
+    weights = {"weight": model.coef_, "bias": model.intercept_}
+    layer.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    return layer
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_module_is_judged_by_its_forward_pass(n_classes):
+    nn = pytest.importorskip("torch").nn
+    rows, labels = make_data(300, 4, n_classes)
+    model = fitted(rows, labels)
+    layer, squash = linear_of(model), nn.Sigmoid() if n_classes == 2 else nn.Softmax(dim=1)
+    right = nn.Sequential(nn.Dropout(), layer, squash)
+    logitlab.assert_agree(model, right, rows)
+    logitlab.assert_agree(layer, right, rows, labels)
+    assert right[0].training
+    for after in ([squash, squash], [nn.ReLU()], [nn.Tanh(), squash], [nn.Softmax(dim=0)]):
+        for other in (model, right):
+            with pytest.raises(AssertionError, match="right weights, but its forward pass is wr"):
+                logitlab.assert_agree(other, nn.Sequential(layer, *after), rows, labels)
+
+
+def test_logits_between_0_and_1_are_still_logits():
+    model = fitted()
+    scores = model.decision_function(X)
+    logitlab.assert_agree(model, linear_of(model), X[(scores > 0) & (scores < 1)])
+    model.coef_[:], model.intercept_[:] = 0, 0.3
+    logitlab.assert_agree(model, linear_of(model), X)
+
+
+def test_a_port_of_a_pipeline_must_scale_as_it_does():
+    torch = pytest.importorskip("torch")
+    raw = X * [1, 10, 100, 5] + 3
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(raw, y)
+    layer, scaler = linear_of(pipeline[-1]), torch.nn.BatchNorm1d(4, eps=1e-12)
+    scaler.running_mean[:] = torch.tensor(pipeline[0].mean_)
+    scaler.running_var[:] = torch.tensor(pipeline[0].var_)
+    logitlab.assert_agree(pipeline, torch.nn.Sequential(scaler, layer), raw, y)
+    with pytest.raises(AssertionError, match="pipeline's weights, but not its preprocessing"):
+        logitlab.assert_agree(pipeline, layer, raw)
+    refits = torch.nn.BatchNorm1d(4, eps=1e-12, affine=False, track_running_stats=False)
+    with pytest.raises(AssertionError, match="forward pass is wrong"):
+        logitlab.assert_agree(pipeline, torch.nn.Sequential(refits, layer), raw)
+    with pytest.raises(logitlab.InputError, match=r"rows of 4 features.*pipeline\[-1\]"):
+        logitlab.assert_agree(pipeline, torch.nn.Linear(6, 1), raw)
+
+
+def test_a_port_must_fill_in_missing_values_itself():
+    holed = np.where(X > 1.5, np.nan, X)
+    pipeline = make_pipeline(SimpleImputer(strategy="median"), LogisticRegression()).fit(holed, y)
+
+    def served(rows):
+        filled = np.where(np.isnan(rows), np.nanmedian(holed, axis=0), rows)
+        return filled @ pipeline[-1].coef_[0] + pipeline[-1].intercept_
+
+    logitlab.assert_agree(pipeline, served, holed, y)
+    with pytest.raises(AssertionError, match="is nan"):
+        logitlab.assert_agree(pipeline, linear_of(pipeline[-1]), holed, y)
+
+
+def test_a_class_of_ones_own_is_judged_by_its_predict_proba():
+    model = fitted()
+
+    class Port:
+        coef_, intercept_ = model.coef_, model.intercept_
+
+        def predict_proba(self, rows):
+            return model.predict_proba(rows)[:, ::-1]
+
+    with pytest.raises(AssertionError, match="300 of 300 labels"):
+        logitlab.assert_agree(model, Port(), X)
+
+
+KERAS = """
+import keras, logitlab, numpy as np, pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+X = np.random.default_rng(0).normal(3, 5, (100, 2))
+y = X[:, 0] > 3
+pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+scale = keras.layers.Normalization(mean=pipeline[0].mean_, variance=pipeline[0].var_)
+port = keras.Sequential([keras.Input((2,)), scale, keras.layers.Dense(1, "sigmoid")])
+port.set_weights([pipeline[-1].coef_.T, pipeline[-1].intercept_])
+logitlab.assert_agree(pipeline, port, X)
+port.add(keras.layers.Activation("sigmoid"))
+with pytest.raises(AssertionError, match="forward pass is wrong"):
+    logitlab.assert_agree(pipeline, port, X)
+run = logitlab.compare(X, y, backends="numpy").runs["reference"]
+logitlab.assert_agree(run, run.to_keras(), X, tolerance=1e-12)
+"""
+
+
+def test_a_keras_model_is_run_too():
+    done = subprocess.run([sys.executable, "-c", KERAS], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -146,3 +146,32 @@ def test_refusals(tmp_path):
     ]:
         with pytest.raises(logitlab.InputError, match=words):
             logitlab.check(code, X, y)
+
+
+def test_arrays_may_have_a_column_for_each_example():
+    plain = descent(0)
+
+    def fit(X, Y, lr, steps):
+        assert Y.shape == (1, X.shape[1])
+        return plain(X.T, Y[0], lr, steps)
+
+    result = logitlab.check(fit, X.T, y[None], steps=5)
+    assert (result.code, result.coef.shape) == ("correct", (1, 3))
+
+
+def test_an_object_or_its_method_may_keep_the_weights():
+    plain = descent(0)
+
+    class Mine:
+        def fit(self, X, y, lr, steps):
+            self.w, self.b = plain(X, y, lr, steps)
+
+    for code in (Mine(), Mine().fit):
+        assert logitlab.check(code, X, y, steps=5).code == "correct"
+
+
+def test_code_without_a_count_of_steps_is_not_told_to_use_the_option():
+    plain = descent(0)
+    result = logitlab.check(lambda X, y: plain(X, y, 0.1, 30), X, y)
+    assert result.causes[-1].code == "too_few_steps"
+    assert "--steps" not in result.causes[-1].fix

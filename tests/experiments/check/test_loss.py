@@ -133,7 +133,7 @@ def test_refusals():
         (nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1)), LOGITS, "one linear layer"),
         (nn.Linear(5, 1), LOGITS, r"3 features.*\(1, 5\)"),
         (nn.Linear(3, 4), LOGITS, "4 outputs"),
-        (nn.Linear(3, 1), nn.BCELoss(), "between 0 and 1"),
+        (nn.Linear(3, 1), nn.TripletMarginLoss(), "The loss fails"),
         (nn.Linear(3, 1), nn.BCELoss, "as a function"),
         (LogisticRegression(), LOGITS, "torch module or a Keras model"),
     ]:
@@ -175,3 +175,11 @@ report(model, None, rng.integers(3, size=200))
     assert "AdamW" in adamw["conclusion"]
     assert sgd["objective"]["C"] == pytest.approx(1, rel=1e-3)
     assert softmax["objective"]["multiclass"] == "multinomial"
+
+
+@pytest.mark.parametrize(
+    ("loss", "code"), [(nn.CrossEntropyLoss(), "softmax_axis"), (nn.BCELoss(), "sigmoid_missing")]
+)
+def test_a_loss_that_does_not_suit_one_raw_output(loss, code):
+    result = logitlab.check_loss(nn.Linear(3, 1), loss, X, y)
+    assert (result.code, codes(result)) == ("faulty", [code])

@@ -484,3 +484,53 @@ def softmax_with_one_intercept_gradient(X, y, lr, steps):
         error = special.softmax(X @ W + b, axis=1) - Y
         W, b = W - lr * X.T @ error / len(y), b - lr * error.sum() / len(y)
     return W, b
+
+
+def given_examples_in_columns(w, b, X, Y, num_iterations, learning_rate):
+    for _ in range(num_iterations):
+        error = _sigmoid(np.dot(w.T, X) + b) - Y
+        w, b = w - learning_rate * X @ error.T / X.shape[1], b - learning_rate * error.mean()
+    return {"w": w, "b": b}
+
+
+def given_columns_and_counts_features(w, b, X, Y, num_iterations, learning_rate):
+    """wrong_count"""
+    for _ in range(num_iterations):
+        error, m = _sigmoid(np.dot(w.T, X) + b) - Y, X.shape[0]
+        w, b = w - learning_rate * X @ error.T / m, b - learning_rate * error.sum() / m
+    return {"w": w, "b": b}
+
+
+def given_a_column_to_start_from(X, y, theta, alpha, num_iters):
+    for _ in range(num_iters):
+        theta = theta - alpha * X.T @ (_sigmoid(X @ theta) - y.reshape(-1, 1)) / len(y)
+    return theta
+
+
+def given_data_frames(X, y, lr, epochs):
+    X, y = np.c_[np.ones(len(X)), X.values], y.values
+    w = np.zeros(X.shape[1])
+    for _ in range(epochs):
+        w -= lr * X.T @ (_sigmoid(X @ w) - y) / len(y)
+    return w
+
+
+def bias_gradient_of_the_last_row(X, y, alpha, num_iters):
+    """rows_ignored"""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(num_iters):
+        dj_dw = np.zeros_like(w)
+        for row, label in zip(X, y, strict=True):
+            dj_db = _sigmoid(row @ w + b) - label
+            dj_dw += dj_db * row
+        w, b = w - alpha * dj_dw / len(y), b - alpha * dj_db / len(y)
+    return w, b
+
+
+def newton_climbs(X, y, max_iter=20):
+    """wrong_sign"""
+    X, beta = np.c_[X, np.ones(len(X))], np.zeros(X.shape[1] + 1)
+    for _ in range(max_iter):
+        p = _sigmoid(X @ beta)
+        beta -= np.linalg.solve((X.T * p * (1 - p)) @ X, X.T @ (y - p))
+    return beta
