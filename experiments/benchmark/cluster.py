@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,21 +31,27 @@ def measure(*, quick: bool = False) -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as name:
         _write(folder := Path(name, "rows"), n_files)
         (ours, scales), seconds, peak = _apart(_with_logitlab, folder, WORKER_BYTES)
-        theirs, their_seconds, _ = _apart(_with_dask_ml, folder, PEER_WORKER_BYTES)
-        best, other = _objectives(folder, np.column_stack([ours, theirs]), scales)
-    if abs(gap := other / best - 1) > GAP:
-        raise RuntimeError(f"The two fits are not equally accurate: they differ by {gap:.1e}.")
+        peers = {
+            solver: _apart(partial(_with_dask_ml, solver), folder, PEER_WORKER_BYTES)
+            for solver in ("lbfgs", "newton")  # its default, ADMM, is much slower than these
+        }
+        thetas = np.column_stack([ours, *(theta for theta, _, _ in peers.values())])
+        objectives = _objectives(folder, thetas, scales)
+    gaps = dict(zip(peers, objectives[1:] / objectives[0] - 1, strict=True))
+    if max(map(abs, gaps.values())) > GAP:
+        raise RuntimeError(f"The fits are not equally accurate: dask-ml's gaps are {gaps}.")
+    fastest = min(peers, key=lambda solver: peers[solver][1])
     size = n_files * FILE_ROWS * FEATURES * 8
     yield Measurement(
         group="cluster",
         name=f"{n_files * FILE_ROWS:,} × {FEATURES} in Parquet files",
         seconds=seconds,
-        baseline="dask-ml lbfgs",
-        baseline_seconds=their_seconds,
+        baseline=f"dask-ml {fastest}",
+        baseline_seconds=peers[fastest][1],
         target=2.0,
         detail=f"{size / 1e9:.1f} GB, {size / (WORKERS * WORKER_BYTES):.1f}× the workers' memory; "
         f"the client and scheduler peaked at {peak / 1e9:.2f} GB; dask-ml had "
-        f"{PEER_WORKER_BYTES / WORKER_BYTES:.1f}× our memory and ended at a gap of {gap:.0e}",
+        f"{PEER_WORKER_BYTES / WORKER_BYTES:.1f}× our memory and ended at a gap of {gaps[fastest]:.0e}",
     )
 
 
@@ -67,14 +74,15 @@ def _with_logitlab(client: Any, folder: Path) -> tuple[Vector, Vector]:
     return model.theta[:, 0], np.array(result.data.feature_scales)
 
 
-def _with_dask_ml(client: Any, folder: Path) -> Vector:
+def _with_dask_ml(solver: str, client: Any, folder: Path) -> Vector:
     import dask
     import dask.dataframe as dd
     from dask_ml.linear_model import LogisticRegression
 
     n_files = len(list(folder.iterdir()))
-    # Its tolerance is on the summed gradient. This one stops it as soon as it is within GAP.
-    model = LogisticRegression(solver="lbfgs", tol=1e-5 * n_files * FILE_ROWS)
+    # On the summed gradient, or on the last step. These stop it as soon as it is within GAP.
+    tol = 1e-5 * n_files * FILE_ROWS if solver == "lbfgs" else 1e-2
+    model = LogisticRegression(solver=solver, tol=tol)
     with dask.config.set(scheduler=client), warnings.catch_warnings(action="ignore"):
         cells = dd.read_parquet(folder).to_dask_array(lengths=[FILE_ROWS] * n_files)
         model.fit(cells[:, :-1], cells[:, -1])
