@@ -51,7 +51,7 @@ def measure(*, quick: bool = False) -> Iterator[Measurement]:
         target=2.0,
         detail=f"{size / 1e9:.1f} GB, {size / (WORKERS * WORKER_BYTES):.1f}× the workers' memory; "
         f"the client and scheduler peaked at {peak / 1e9:.2f} GB; dask-ml had "
-        f"{PEER_WORKER_BYTES / WORKER_BYTES:.1f}× our memory and ended at a gap of {gaps[fastest]:.0e}",
+        f"{PEER_WORKER_BYTES / WORKER_BYTES:.1f}× our memory, and a gap of {gaps[fastest]:.0e}",
     )
 
 
