@@ -76,7 +76,7 @@ def assert_agree(a: Any, b: Any, X: Any, y: Any = None, **options: Any) -> None:
 
     def agree(*pair: _Side) -> bool:
         with suppress(InputError):
-            return _disagreement(pair, rows).largest <= agreement.tolerance
+            return bool(_disagreement(pair, rows).largest <= agreement.tolerance)
         return False
 
     lead = (

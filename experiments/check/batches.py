@@ -15,7 +15,7 @@ from .program import Program, dense
 from .readings import Reading
 from .resting import ELSEWHERE, NOISE, left_at, long_runs
 from .rules import Rule, rules
-from .symptoms import overflows, rescales
+from .symptoms import ignores_order, overflows, rescales
 from .tracing import lr_for, pace, trace
 from .updates import EXACT, OPTIMIZERS, Update, find_update, weighted_rules
 
@@ -61,6 +61,8 @@ def in_batches(program: Program, setup: Setup, their_rows: int) -> Inspection | 
             return replace(inspection, causes=tuple(faults.of_rule(named.rule)), rule=named.rule)
         # Longer and gentler runs that get no nearer are not held back by noise or by time.
         if len(lefts) > 2 and min(lefts) > ELSEWHERE and 0.85 < lefts[-1] / lefts[-2] < 1.18:
+            if ignores_order(program, setup):  # no batches: identical rows only hid its slip
+                return Inspection("faulty", (faults.RESTS_ELSEWHERE,), reading, update.rule)
             return replace(inspection, causes=(faults.BATCHES,))
     return replace(inspection, code="undecided", causes=(faults.UNDECIDED,))
 

@@ -89,7 +89,7 @@ def _ways(program: Program, given: Feed) -> Iterator[tuple[Feed, int]]:
     labels = ("int64", "float64")
     feeds = [replace(given, label_type=kind) for kind in labels]
     feeds += [replace(given, row_type="float32", label_type=kind) for kind in ("float32", "int64")]
-    for container in ("numpy", *["torch"] * program.uses_torch(), "pandas"):
+    for container in ("numpy", *["torch"] * program.uses_torch(), "pandas", "lists"):
         yield from ((replace(feed, container=container), 0) for feed in feeds)
     if program.takes_steps:
         yield given, MANY_STEPS

@@ -14,7 +14,7 @@ from ...core.messages import Verdict
 from ..worker import WorkerError
 from . import faults
 from .calling import Setup, Stuck, establish
-from .convergence import Ending, intended, run_to_the_end
+from .convergence import EASIER, Ending, intended, run_to_the_end
 from .inspection import Code, Inspection
 from .material import Material
 from .options import CheckOptions
@@ -67,8 +67,10 @@ def examine(
     except WorkerError as error:
         ending = Ending(Verdict.FAILED, f"On your data it stopped: {error.message}")
         numerical = any(word.lower() in error.message.lower() for word in NUMERICAL)
-        overflow = code == "correct" and any(word in error.message for word in OVERFLOWS)
-        causes = (*causes, *[faults.OVERFLOW] * overflow, faults.stopped(error))
+        overflow, stop = any(word in error.message for word in OVERFLOWS), faults.stopped(error)
+        if numerical or overflow:
+            stop = replace(stop, fix=f"{EASIER}, or lower the learning rate.")
+        causes = (*causes, *[faults.OVERFLOW] * (overflow and code == "correct"), stop)
         code = code if numerical or error.code == "timeout" else "faulty"
     if ending.cause and code != "faulty":
         causes = (*causes, ending.cause)
@@ -165,7 +167,7 @@ def _notes(program: Program, inspection: Inspection, material: Material) -> Iter
     if feed.labels == "signed":
         yield "It was given labels of -1 and +1, as in your data."
     if (feed.row_type, feed.container) != (given.row_type, given.container):
-        yield f"It fails on the data as given, so it was given {feed.container} {feed.row_type}."
+        yield f"It fails on the data as given, so it got {feed.container} ({feed.row_type})."
     if feed.turned and not given.turned:
         yield "It takes a column for each example, so it was given X as (d, n) and y as (1, n)."
     if reading.needs_ones:

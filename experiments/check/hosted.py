@@ -56,7 +56,7 @@ class Feed:
             import pandas as pd
 
             return pd.DataFrame(X), pd.Series(y) if y.ndim == 1 else y
-        return X, y
+        return (X.tolist(), y.tolist()) if self.container == "lists" else (X, y)
 
 
 class FewSteps(int):

@@ -75,25 +75,15 @@ class CodeCheck(Shown):
         return f"{lead}, {rest.get(self.verdict, 'and it has not converged')}."
 
     def to_json(self) -> dict[str, Any]:
-        ending = self.ending
-        fields = (
-            "source",
-            "code",
-            "verdict",
-            "causes",
-            "conclusion",
-            "data",
-            "features",
-            "classes",
-        )
-        more = ("method", "notes", "coef", "intercept")
+        names = ["source", "code", "verdict", "causes", "conclusion", "data", "features"]
+        names += ["classes", "method", "notes", "coef", "intercept"]
         return dict(
             plain(
                 {"format": FORMAT, "command": "check"}
-                | {name: getattr(self, name) for name in (*fields, *more)}
+                | {name: getattr(self, name) for name in names}
                 | {"objective": self.objective and self.objective.to_json()}
-                | {"convergence": ending.message}
-                | {name: getattr(ending, name) for name in ("lr", "steps", "gap")}
+                | {"convergence": self.ending.message}
+                | {name: getattr(self.ending, name) for name in ("lr", "steps", "gap")}
             )
         )
 

@@ -78,6 +78,12 @@ SLIPS = (
         "The error is sigmoid(X @ w + b) - y, with no abs().",
         lambda k, z, t: np.abs(_p(k, z) - t),
     ),
+    _slip(
+        "error_wrong",
+        "sigmoid(z - y) for the error: the labels are inside the brackets",
+        "The error is sigmoid(X @ w + b) - y.",
+        lambda k, z, t: _p(k, z - t),
+    ),
     _slip("sigmoid_wrong", "tanh for the sigmoid", SIGMOID_FIX, lambda k, z, t: np.tanh(z) - t),
     _slip(
         "signed_labels",

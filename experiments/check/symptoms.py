@@ -100,5 +100,13 @@ def ignores_rows(program: Program, setup: Setup) -> bool:
     return True
 
 
+def ignores_order(program: Program, setup: Setup) -> bool:
+    """Whether the rows may come in any order, as they may when each step takes them all."""
+    probe, reading = setup.probe, setup.readings[0]
+    backwards = Data(Rows(dense(probe)[::-1].copy(), probe.rows.y[::-1].copy()), probe.n_classes)
+    one, two = (program.weights(data, reading, 0.1, setup.lead + 3) for data in (probe, backwards))
+    return one is not None and two is not None and np.allclose(one, two, 1e-5, 1e-7)
+
+
 def _changed(data: Data, *, times: float = 1, plus: float = 0) -> Data:
     return Data(Rows(dense(data) * times + plus, data.rows.y), data.n_classes)

@@ -112,6 +112,7 @@ def test_an_overflow_error_counts_only_on_their_data(tmp_path):
     assert logitlab.check(written(tmp_path, text), X, y, steps=5).code == "correct"
     result = logitlab.check(written(tmp_path, text), X * 1000, y, lr=0.1, steps=5)
     assert (result.code, result.causes[0].code) == ("faulty", "overflow")
+    assert "--standardize" in result.causes[1].fix
 
 
 def test_signed_labels_are_right_where_the_data_have_them(tmp_path):

@@ -534,3 +534,30 @@ def newton_climbs(X, y, max_iter=20):
         p = _sigmoid(X @ beta)
         beta -= np.linalg.solve((X.T * p * (1 - p)) @ X, X.T @ (y - p))
     return beta
+
+
+def given_lists(X, y, l_rate, n_epoch):
+    coef = [0.0] * (len(X[0]) + 1)
+    for _ in range(n_epoch):
+        for features, label in zip(X, y, strict=True):
+            row = [1.0] + features  # noqa: RUF005
+            error = label - _sigmoid(np.dot(coef, row))
+            coef = [c + l_rate * error * value for c, value in zip(coef, row, strict=True)]
+    return coef
+
+
+def size_of_the_error_for_the_bias(X, y, eta, n_iter):
+    """wrong_sign"""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(n_iter):
+        errors = y - _sigmoid(X @ w + b)
+        w, b = w + eta * X.T @ errors / len(y), b + eta * np.abs(errors).mean()
+    return w, b
+
+
+def labels_inside_the_sigmoid(X, y, lr, steps):
+    """error_wrong"""
+    X, w = np.c_[np.ones(len(X)), X], np.zeros(X.shape[1] + 1)
+    for _ in range(steps):
+        w -= lr * X.T @ _sigmoid(X @ w - y) / len(y)
+    return w
