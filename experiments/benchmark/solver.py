@@ -86,13 +86,17 @@ class _Race:
     def _loosest(self, peer: Peer, limit: float) -> tuple[float, float] | None:
         """The loosest power of ten that reaches the gap within `limit` seconds, and its time."""
         self._warm_up(peer)
-        for digits in range(peer.fewest_digits, 15):
+        digits, found, failed = peer.first_digits, None, False
+        while -6 < digits < 15:
             seconds, gap = self._fit(peer, 10.0**-digits, limit)
             if gap <= GAP:
-                return 10.0**-digits, seconds
-            if seconds > limit:  # a tighter tolerance would only take longer
+                found = 10.0**-digits, seconds
+            failed |= gap > GAP
+            # After a fit that runs out of time, a tighter tolerance would only take longer.
+            if (found and failed) or seconds > limit:
                 break
-        return None
+            digits += -1 if found else 1
+        return found
 
     def _warm_up(self, peer: Peer | None) -> None:
         if not self.worker.alive:

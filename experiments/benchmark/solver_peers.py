@@ -21,8 +21,8 @@ class Peer:
     penalties: tuple[str, ...] = ("l2",)
     multinomial: bool = False
     forms_hessian: bool = False
-    fewest_digits: int = 2
-    """Of the first tolerance that is tried, which is too loose on every workload."""
+    first_digits: int = 2
+    """Of the first tolerance to try."""
 
     @property
     def installed(self) -> bool:
@@ -78,9 +78,9 @@ def _solver(name: str, **abilities: Any) -> Peer:
 PEERS = [
     Peer("glum", "glum", _glum, ("l2", "l1"), forms_hessian=True),
     _solver("newton-cg", multinomial=True),
-    Peer("scikit-learn-intelex", "sklearnex", _intelex, multinomial=True, fewest_digits=-3),
+    Peer("scikit-learn-intelex", "sklearnex", _intelex, multinomial=True, first_digits=-2),
     _solver("lbfgs", multinomial=True),
     _solver("newton-cholesky", multinomial=True, forms_hessian=True),
     Peer("skglm", "skglm", _skglm, ("l1",)),
-    _solver("liblinear", penalties=("l2", "l1"), fewest_digits=1),
+    _solver("liblinear", penalties=("l2", "l1"), first_digits=1),
 ]
