@@ -28,6 +28,8 @@ EVIDENCE, LEAD = 5.0, 3.2
 MOST_DESCENTS, MOST_ALTERNATIVES = 16, 3
 # The standard errors within which weights are near an optimum, for whatever reason.
 CLOSE = 0.15
+# A larger C is a fit with no penalty whose weights are running off.
+FAINT_C = 1e9
 
 
 @dataclass(frozen=True)
@@ -133,8 +135,8 @@ def _answer(ranked: list[Reading]) -> Identification | None:
     status: Status = "identified" if best.at_rest else "not_converged"
     if status == "not_converged" and best.descent is None:
         high = math.inf  # stopping early looks like a penalty
-    if not (objective.penalised or best.descent or objective.intercept == "none"):
-        objective = _unpenalised(objective)
+    if objective.C > FAINT_C and not (best.descent or objective.intercept == "none"):
+        objective, high = _unpenalised(objective), math.inf
     if objective.C > 1e5 and _separates(point.data, objective, point.layout):
         objective, status, high, rivals = _unpenalised(objective), "not_converged", math.inf, []
     others: list[Candidate] = []

@@ -211,8 +211,9 @@ class _Equations:
     def _dof(self, active: np.ndarray, fitted: int) -> int:
         if isinstance(self.objective.class_weight, tuple):
             fitted += self.point.data.n_classes - 1
-        if self.objective.multiclass == "multinomial" and self.point.layout.pinned is None:
-            # A softmax's gradient sums to zero over the classes, whatever the weights.
+        mirrored = self.objective.multiclass == "multinomial" or active.shape[1] == 2
+        if mirrored and self.point.layout.pinned is None:
+            # The gradient sums to zero over a softmax's classes, or over two mirrored fits.
             fitted += int(active.all(axis=1).sum())
         return int(active.sum()) - fitted
 
@@ -221,7 +222,7 @@ class _Equations:
         # The penalty's share in the effect of rounding: a rough strength is enough.
         rough = 0.0
         if (used := np.abs(theta) > 10 * point.error[:-1]).any():
-            rough = max(float(np.median(-point.slope[:-1][used] / theta[used])), 0)
+            rough = float(np.median(np.abs(point.slope[:-1][used] / theta[used])))
         return point.noises(active, (rough, rough * (self.objective.intercept == "penalized")))
 
     def _regress(

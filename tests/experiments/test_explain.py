@@ -203,6 +203,13 @@ def test_more_features_than_rows_at_the_default_tolerance():
     assert 0.5 < found.C_range[0] < 1 < found.C_range[1] < 2
 
 
+def test_rounding_does_not_rule_out_a_softmaxs_faint_penalty():
+    case = explain_cases.make_case(200084)
+    low, high = explain_cases.answer(case, explain_cases.fit(case))["objective"]["C_range"]
+    assert case.rounded
+    assert low < case.truth.C < (high or math.inf)
+
+
 def test_wide_sparse_rows():
     rng = np.random.default_rng(0)
     X = sparse.random_array((2000, 5000), density=0.004, rng=rng, format="csr")
