@@ -96,4 +96,4 @@ def _framework(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(f"{module} is not installed: pip install 'logitlab[{extra}]'") from error
+        raise InputError(f"{module} is not installed: pip install {extra}") from error

@@ -51,7 +51,7 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     while wanted is None and position(target, names) is not None:
         target += "_"
     if labels is None or (table.origin == "array" and position(target, names) is not None):
-        target = _target(cells, wanted)
+        target = find_target(cells, wanted)
         labels = labels_in(cells, target, declared=target in baselines)
     if isinstance(weights, str | int):
         weight_name = find(weights, names, "--sample-weight")
@@ -193,7 +193,7 @@ def _with_baseline(column: Column, baseline: str | None) -> Column:
     return replace(column, values=values, levels=(level, *others))
 
 
-def _target(cells: Cells, wanted: Any) -> str:
+def find_target(cells: Cells, wanted: Any) -> str:
     table, names = cells.table, cells.table.frame.columns
     if wanted is not None:
         option = "--target" if table.has_header else f"--target ({table.name} has no header)"

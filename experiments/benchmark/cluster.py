@@ -25,8 +25,11 @@ FILES, QUICK_FILES, FILE_ROWS, FEATURES = 200, 8, 20_000, 100
 GAP = 1e-8
 
 
-def measure(*, quick: bool = False) -> Iterator[Measurement]:
-    """Each side has a new cluster and a new client, and is timed from the files to the weights."""
+def measure(*, repeats: int = 1, quick: bool = False) -> Iterator[Measurement]:
+    """Each side has a new cluster and a new client, and is timed from the files to the weights.
+
+    A run takes minutes, so there is one whatever `repeats` says.
+    """
     n_files = QUICK_FILES if quick else FILES
     with tempfile.TemporaryDirectory() as name:
         _write(folder := Path(name, "rows"), n_files)

@@ -5,7 +5,7 @@ from cyclopts import Parameter
 from ..fit import FitDataOptions, ModelOptions, run_fit
 from . import saving, shell
 
-Reading = Annotated[FitDataOptions, Parameter(name="*", group=shell.GROUPS["Data"])]
+Reading = Annotated[FitDataOptions, shell.DATA_OPTIONS]
 Model = Annotated[ModelOptions, Parameter(name="*", group=shell.GROUPS["Objective"])]
 READING, MODEL = FitDataOptions(), ModelOptions()
 

@@ -24,7 +24,8 @@ GROUPS = {
 }
 
 Source = Annotated[str, Parameter(help="A file, or iris, wine, breast-cancer or digits.")]
-Data = Annotated[DataOptions, Parameter(name="*", group=GROUPS["Data"], allow_leading_hyphen=True)]
+DATA_OPTIONS = Parameter(name="*", group=GROUPS["Data"], allow_leading_hyphen=True)
+Data = Annotated[DataOptions, DATA_OPTIONS]
 Split = Annotated[SplitOptions, Parameter(name="*", group=GROUPS["Split"])]
 Objective = Annotated[ObjectiveOptions, Parameter(name="*", group=GROUPS["Objective"])]
 Training = Annotated[TrainingOptions, Parameter(name="*", group=GROUPS["Training"])]

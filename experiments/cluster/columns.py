@@ -12,8 +12,8 @@ from ...core.data.cells import Cells
 from ...core.data.options import DataOptions
 from ...core.data.selection import reason_to_leave_out
 from ...core.data.table import Table
-from ...core.data.tabular import _target as find_target
-from ...core.data.wording import find, listed, position, shown
+from ...core.data.tabular import find_target
+from ...core.data.wording import find, find_all, listed, position, shown
 from ...core.errors import InputError
 from ...core.options import as_names
 from .pieces import piece_rows
@@ -54,10 +54,10 @@ def choose_columns(client: Client, source: Source, options: DataOptions) -> Colu
     weight = None
     if isinstance(options.sample_weight, str | int):
         weight = find(options.sample_weight, names, "--sample-weight")
-    named = list(dict.fromkeys(find(n, names, "--features") for n in as_names(options.features)))
+    named = list(dict.fromkeys(find_all(options.features, names, "--features")))
     if target in named:
         raise InputError(f"{target!r} is the target, so it cannot be a feature too.")
-    skipped = {find(name, names, "--drop") for name in as_names(options.drop)}
+    skipped = set(find_all(options.drop, names, "--drop"))
     if not named:
         skipped |= {target, weight or target}
 

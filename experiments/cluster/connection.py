@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,7 +27,7 @@ def connected(scheduler: Any) -> Iterator["Client"]:
     stopped on leaving; the user's own client and cluster are left running.
     """
     if find_spec("distributed") is None:
-        raise InputError('A cluster needs Dask. Install it with: pip install "logitlab[dask]"')
+        raise InputError('A cluster needs Dask: pip install "dask[array,dataframe,distributed]"')
     from distributed import Client, default_client
 
     if scheduler is None:
@@ -67,7 +68,12 @@ def local_client(**sizes: Any) -> Iterator["Client"]:
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        client.run(_ignore_ctrl_c)  # it reaches the workers too, and only we should answer
         yield client
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager
@@ -123,6 +129,6 @@ def _checked(client: "Client") -> "Client":
         client.run(import_module, "logitlab")
     except ImportError as error:
         raise InputError(
-            'Install logitlab on the scheduler and on every worker: pip install "logitlab[dask]"'
+            "Install this logitlab, with its dask extra, on the scheduler and on every worker."
         ) from error
     return client

@@ -5,7 +5,6 @@ a child of the Dask worker, which stays warm from task to task.
 """
 
 import math
-import signal
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -33,6 +32,7 @@ from ..runner import Runner
 TASKS, TASKS_PER_THREAD = 100, 4
 # How long to wait for new workers when the last has gone.
 PATIENCE_SECONDS = 60
+FETCH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,6 @@ def cluster_versions(client: Client, specs: Sequence[Spec]) -> Versions:
             "Install the same version on both."
         )
     return theirs
-
-
-def ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def spread_splits(
@@ -116,7 +112,12 @@ def _results(client: Client, tasks: Sequence[Future[Any]]) -> Iterator[Any]:
     while left:
         try:
             task = finished.get(timeout=1)
-        except Empty:
+            result = task.result(timeout=FETCH_SECONDS)
+        except (Empty, TimeoutError) as error:
+            if isinstance(error, TimeoutError):  # its result went with its worker
+                if task.status == "error":
+                    raise
+                task.add_done_callback(finished.put)
             if client.nthreads():
                 last_alive = monotonic()
             elif monotonic() - last_alive > PATIENCE_SECONDS:
@@ -125,7 +126,7 @@ def _results(client: Client, tasks: Sequence[Future[Any]]) -> Iterator[Any]:
                     "Start some with `dask worker ADDRESS`."
                 ) from None
             continue
-        yield task.result()
+        yield result
         task.release()  # or the death of its worker would have it computed again
         left, last_alive = left - 1, monotonic()
 

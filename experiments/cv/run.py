@@ -112,10 +112,8 @@ def _workplace(
 
     show("reaching the cluster")
     client = stack.enter_context(connected(options.scheduler))
-    from ..cluster.spreading import cluster_versions, ignore_ctrl_c, spread_splits
+    from ..cluster.spreading import cluster_versions, spread_splits
 
-    if options.scheduler == "local":  # Ctrl-C reaches its workers too, and only we should answer
-        client.run(ignore_ctrl_c)
     versions = cluster_versions(client, specs)
     return partial(spread_splits, client=client, specs=specs), lambda: versions
 

@@ -111,7 +111,8 @@ def test_backends_lists_what_is_installed():
 
 def test_an_entry_point_adds_a_backend(tmp_path):
     (tmp_path / "theirs.py").write_text(
-        "from logitlab.backends.numpy_backend import NumpyBackend\nclass Theirs(NumpyBackend): ...\n"
+        "from logitlab.backends.numpy_backend import NumpyBackend\n"
+        "class Theirs(NumpyBackend): ...\n"
     )
     (info := tmp_path / "theirs-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: theirs\nVersion: 1.0\n")

@@ -92,5 +92,5 @@ def test_what_is_not_an_address(tmp_path):
 
 def test_without_dask(tmp_path, monkeypatch):
     monkeypatch.setattr(connection, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=r"pip install \"logitlab\[dask\]\""):
+    with pytest.raises(InputError, match=r"pip install .dask"):
         logitlab.compare(tmp_path)
