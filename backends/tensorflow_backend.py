@@ -21,6 +21,9 @@ CALL_SECONDS = 0.05
 class TensorFlowBackend(Backend):
     name = "tensorflow"
 
+    def __init__(self) -> None:
+        tf.identity(0)  # the first operation starts the runtime: that is loading, not training
+
     def unsupported(self, problem: Problem, training: Training) -> str | None:
         if training.optimizer == "lbfgs":
             return "TensorFlow has no L-BFGS of its own."

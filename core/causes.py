@@ -87,7 +87,7 @@ def _too_few_steps(truth: Truth, plan: Plan, where: str, easier: str) -> Cause:
     if plan.forecast and plan.forecast > plan.training.steps:
         message += f" This recipe needs about {about(plan.forecast)} steps."
     best = forecast("nesterov", 1 / curvature.largest, curvature, truth.tolerance.aim) or 0
-    if best > MOST_STEPS:
+    if best > MOST_STEPS or plan.training.steps == MOST_STEPS:
         message += f" The problem is ill-conditioned (κ = {about(curvature.condition)})."
         return Cause("too_few_steps", message, f"{easier}, and leave out the training options.")
     fix = "Leave out the training options: the defaults run to the optimum."

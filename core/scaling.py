@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .arrays import Theta, Vector
+from .cores import each
 from .errors import InputError
-from .rows import Rows, RowSource, Sparse
+from .rows import BLOCK_CELLS, Rows, RowSource, Sparse
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,15 @@ class Scaling:
             return rows
         if isinstance(rows.X, Sparse):
             return replace(rows, X=Sparse(rows.X.matrix, rows.X.offset + self.offset))
-        X = rows.X - self.offset
-        X /= self.scale
+        source, X = rows.X, np.empty_like(rows.X, dtype=np.float64)
+        size = BLOCK_CELLS // X.shape[1] + 1
+
+        def fill(start: int) -> None:
+            block = X[start : start + size]
+            np.subtract(source[start : start + size], self.offset, out=block)
+            block /= self.scale
+
+        each(fill, range(0, len(X), size), X.size)
         return replace(rows, X=X)
 
     def to_file_units(self, theta: Theta) -> Theta:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..core.cores import each
 from ..core.data.dataset import Dataset
 from ..core.fit import Fit
 from ..core.messages import Verdict
@@ -30,7 +31,9 @@ def summarise(
 ) -> Comparison:
     """`source` is the data as the user gave them; None where a model's own steps made the rows."""
     split, problem = trial.split, trial.posed.problem
-    runs = {name: trial.judged(name, outcome) for name, outcome in outcomes.items()}
+    cells = problem.n_rows * problem.n_features if problem.in_memory else 0
+    judged = each(lambda name: trial.judged(name, outcomes[name]), list(outcomes), cells)
+    runs = {run.backend: run for run in judged}
     for name in runs.keys() & loaded.keys():
         version, seconds = loaded[name].version, loaded[name].import_seconds
         runs[name] = replace(runs[name], version=version, import_seconds=seconds)

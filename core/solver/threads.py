@@ -1,27 +1,19 @@
-"""Rows whose sums are shared among the cores.
-
-The threads are Python's own and last for one solve, so solves may run side by side or in a forked
-process. There are as many as BLAS may use, and BLAS gets one each: both then obey one limit.
-"""
+"""Rows whose sums are shared among the cores."""
 
 from __future__ import annotations
 
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..arrays import Indices, Vector
+from ..cores import Team, cores
 from ..rows import BLOCK_CELLS, Rows, Sparse, add
-from .cholesky import lapack
 
 T = TypeVar("T")
 
@@ -33,29 +25,6 @@ def work(rows: Rows) -> int:
     """Cells of a dense matrix that take as long to go through as these rows."""
     n, d = rows.shape
     return int(8 * rows.X.matrix.nnz if isinstance(rows.X, Sparse) else n * d)
-
-
-@dataclass(frozen=True)
-class Team:
-    helpers: ThreadPoolExecutor
-    size: int
-
-    def map(self, job: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
-        """Each thread, this one too, takes the next item as soon as it is free."""
-        results: list[Any] = [None] * len(items)
-        queue = iter(list(enumerate(items)))
-
-        def drain() -> None:
-            for position, item in queue:
-                results[position] = job(item)
-
-        others = range(min(self.size, len(items)) - 1)
-        helping = [self.helpers.submit(copy_context().run, drain) for _ in others]
-        drain()
-        for helper in helping:
-            if not helper.cancel():
-                helper.result()
-        return results
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,53 +110,9 @@ def threaded(rows: Rows, outputs: int) -> Iterator[Rows]:
     if size < 1 << 15 and rows.shape[1] * outputs < 64:  # BLAS itself would use no threads
         yield rows
         return
-    with _BLAS.one_thread() as allowed, ThreadPoolExecutor(max(allowed - 1, 1)) as helpers:
+    with cores() as team:
         if size < SHARED_WORK:
             yield rows
         else:
-            team, compiled = Team(helpers, allowed), size >= COMPILED_WORK
+            compiled = size >= COMPILED_WORK
             yield Threaded(rows.X, rows.y, rows.weights, team=team, compiled=compiled)
-
-
-@cache
-def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    lapack()  # SciPy brings a BLAS of its own, which must be loaded to be found
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _Blas:
-    """Its thread limit belongs to the whole process, so the last solve to end puts it back."""
-
-    def __init__(self) -> None:
-        self.lock, self.users, self.allowed = threading.Lock(), 0, 1
-        self.limit: Any = None
-
-    @contextmanager
-    def one_thread(self) -> Iterator[int]:
-        """Gives the number of threads that was allowed before."""
-        with self.lock:
-            if not self.users:
-                counts = [library.num_threads for library in _libraries().lib_controllers]
-                self.allowed = min(counts, default=1)
-                self.limit = _libraries().limit(limits=1)
-            self.users += 1
-        try:
-            yield self.allowed
-        finally:
-            with self.lock:
-                self.users -= 1
-                if not self.users:
-                    self.limit.restore_original_limits()
-
-    def after_fork(self) -> None:
-        """The solves of other threads do not live on in the child."""
-        if self.users:
-            self.limit.restore_original_limits()
-        self.lock, self.users = threading.Lock(), 0
-
-
-_BLAS = _Blas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_BLAS.after_fork)

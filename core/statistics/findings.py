@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Matrix
+from ..cores import cores
 from ..data.wording import counted, listed
 from ..messages import Finding
 from ..problem import Problem
@@ -33,7 +35,7 @@ def examine(
 ) -> Examination:
     """`sources` holds, for each feature, the column of the file that it came from."""
     findings, names = [], _Names(features, sources)
-    if separated := None if problem.penalised else separation(problem):
+    if separated := None if problem.penalised else _separated(problem):
         findings.append(_separation(separated, problem, names, classes))
     spanned = dependence(problem)
     if spanned is not None and spanned.relations.size:
@@ -44,6 +46,12 @@ def examine(
         findings.append(_leak(leaking, features, sources))
     null_space = None if spanned is None else spanned.null_space()
     return Examination(tuple(findings), separated is not None, null_space, spanned)
+
+
+def _separated(problem: Problem) -> Separation | None:
+    # On small matrices BLAS's threads gain nothing, and on a busy machine they cost seconds.
+    with cores() if 30 < problem.zeros().size <= 500 else nullcontext():
+        return separation(problem)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ RACES = (
     Race("tensorflow", "tutorial", (100, 2), 60_000, "a Session.run loop", 100),
     Race("tensorflow", "large", (200_000, 50), 100, "a Session.run loop", 1 / 1.1),
     *(
-        Race(backend, "sparse", SPARSE, 60, "a bare SciPy loop", 1 / 3)
+        Race(backend, "sparse", SPARSE, 200, "a bare SciPy loop", 1 / 3)
         for backend in ("numpy", "torch", "tensorflow")
     ),
 )
