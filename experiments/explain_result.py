@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..core.data.wording import classes_in_words, counted
 from ..core.explain.account import Account
 from ..core.explain.differences import Difference
 from ..core.explain.wording import number
@@ -22,6 +23,7 @@ from .report.document import (
     Tone,
 )
 from .report.showing import Shown
+from .results import INTERCEPT
 
 TONES: dict[str, Tone] = {"identified": "good", "not_converged": "warning", "unexplained": "bad"}
 MOST_SHOWN = 60
@@ -90,10 +92,8 @@ class Explanation(Shown):
 
     def document(self) -> Document:
         data, two = self.data, len(self.weights) == 2
-        classes = f"{len(data.classes)} classes"
-        if len(data.classes) == 2:
-            classes = f"{data.classes[1]} (positive) against {data.classes[0]}"
-        about = f"{data.name}: {data.rows:,} rows, {len(data.features):,} features; {classes}."
+        size = f"{counted(data.rows, 'row')}, {counted(len(data.features), 'feature')}"
+        about = f"{data.name}: {size}; {classes_in_words(data.classes)}."
         lines = Lines([("Data", about), *(("Note", note) for note in data.notes)])
         sections = [
             Section("The data", [lines], rank=2),
@@ -128,7 +128,7 @@ class Explanation(Shown):
             rows += [
                 {"source": one.source, "class": name, "term": term, "weight": float(weight)}
                 for name, vector in zip(classes, table, strict=True)
-                for term, weight in zip((*features, "(intercept)"), vector, strict=True)
+                for term, weight in zip((*features, INTERCEPT), vector, strict=True)
             ]
         if len(rows) > MOST_SHOWN:
             return [Sheet("weights", lambda: _frame(rows))]

@@ -45,7 +45,8 @@ def as_model(model: Any, source: str | None = None) -> Model:
     if isinstance(model, Mapping):
         return Model(from_mapping(model, source))
     if hasattr(model, "coef") and hasattr(model, "intercept"):  # a run of `compare`
-        return Model(from_mapping({"coef": model.coef, "intercept": model.intercept}, source))
+        weights = from_mapping({"coef": model.coef, "intercept": model.intercept}, source)
+        return Model(weights, link=getattr(getattr(model, "model", model), "link", None))
     if is_coef_and_intercept(model):
         return Model(from_mapping({"coef": model[0], "intercept": model[1]}, source))
     return Model(from_array(model, source))

@@ -137,7 +137,7 @@ def _headline(found: Identification, descent: Descent | None) -> str:
     if descent is None:
         if found.claimed:
             return f"Its solver stopped short of the optimum that its settings ask for: {words}."
-        return f"They are near the optimum of {words}, but not at it."
+        return f"They stop short of the optimum of {words}."
     rest = f", with about {about(descent.left)} to go" if descent.left else ""
     return (
         f"They are an unfinished descent on {words}. Plain gradient descent from {descent.start} "

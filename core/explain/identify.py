@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from .. import losses
 from ..arrays import Matrix
-from . import descent, search, wording
+from . import descent, search, unfinished, wording
 from .candidates import LOSSES, SATURATED
 from .data import Data
 from .objective import Objective
@@ -25,9 +25,12 @@ Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
 
 # The log of the odds against luck that an answer needs, and that set a rival aside.
 EVIDENCE, LEAD = 5.0, 3.2
+# The same for a solver's mark, against likelihoods that already allow for every free number.
+MARK = 1.0
 MOST_DESCENTS, MOST_ALTERNATIVES = 16, 3
-# The standard errors within which weights are near an optimum, for whatever reason.
-CLOSE = 0.15
+# The standard errors within which weights are near an optimum, for whatever reason. With no sign of
+# a solver they must be nearer still, since another model's weights, such as LDA's, are often close.
+CLOSE, NEARLY_AT_REST = 0.15, 0.04
 # A larger C is a fit with no penalty whose weights are running off.
 FAINT_C = 1e9
 
@@ -93,6 +96,8 @@ def identify(data: Data, weights: Weights, features: Sequence[str]) -> Identific
         if (found := _as_claimed(data, weights, options[0])) and found.status == "identified":
             return found
         answer = _answer(search.rank(data, options)) if options[0].theta.any() else None
+        if not (found or answer) and options[0].theta.any():
+            answer = _stopped(unfinished.stops(search.points(data, options)))
     if found and not (answer and answer.status == "identified" and _other_loss(answer, found)):
         return found
     return answer or Identification(data, "unexplained", options[0], options[0])
@@ -129,6 +134,8 @@ def _answer(ranked: list[Reading]) -> Identification | None:
     credible = (reading for reading in leaders[:6] if reading.descent or _credible(reading))
     if (best := next(chain(credible, filter(_has_run_off, ranked[:6])), None)) is None:
         return None
+    if not (best.descent or _credible(best, NEARLY_AT_REST) or _has_run_off(best)):
+        return None
     point, objective, (low, high) = best.point, best.objective, best.C_range
     lead = LEAD * (2 if best.evidence < 2 * EVIDENCE else 1)
     rivals = [r for r in ranked if r is not best and r.score < best.score + lead]
@@ -156,6 +163,20 @@ def _answer(ranked: list[Reading]) -> Identification | None:
     )
 
 
+def _stopped(stops: list[unfinished.Stop]) -> Identification | None:
+    """Weights that are far from every optimum and path may still bear a solver's mark."""
+    if not stops or stops[0].odds < max(0, *(s.odds_of_other_rows for s in stops)) + MARK:
+        return None
+    best, *rivals = (
+        Candidate(stop.objective, (stop.least_C, math.inf))
+        for stop in stops
+        if stop.odds > stops[0].odds - LEAD
+    )
+    others = tuple(rival for rival in rivals if _apart(rival.objective, best.objective))
+    data, layout = stops[0].point.data, stops[0].point.layout
+    return Identification(data, "not_converged", layout, layout, best, others[:MOST_ALTERNATIVES])
+
+
 def _apart(a: Objective, b: Objective) -> bool:
     """Whether they differ in more than a strength, which the range of C covers."""
     if not (a.penalised and b.penalised):
@@ -171,13 +192,13 @@ def _unpenalised(o: Objective) -> Objective:
     return replace(o, C=math.inf, l1_ratio=0.0, intercept=intercept, scaling=scaling)
 
 
-def _credible(reading: Reading) -> bool:
+def _credible(reading: Reading, close: float = CLOSE) -> bool:
     logistic = reading.objective.loss == "logistic"
     if not logistic and reading.point.spread < SATURATED:
         return False
     # There are very many candidates with several oddities, so one of them may fit by luck.
     needed = EVIDENCE + max(reading.cost - 10, 0) / 2
-    if (reading.at_rest or (logistic and reading.misfit < CLOSE)) and reading.evidence > needed:
+    if (reading.at_rest or (logistic and reading.misfit < close)) and reading.evidence > needed:
         return True
     return reading.settled > EVIDENCE + 3 + reading.cost * 0.75
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..data.wording import listed
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -83,11 +84,12 @@ def matched_by_name(weights: Weights, features: Sequence[str]) -> Weights:
     if any(all(re.fullmatch(r"x?\d+", name) for name in side) for side in (names, features)):
         return replace(weights, coef=coef, intercept=intercept)  # one side has no real names
     known = {_spelling(name) for name in names}
+    extra = listed(name for name in names if _spelling(name) not in wanted) or "none"
+    missing = listed(name for name in features if _spelling(name) not in known) or "none"
     raise InputError(
         f"{weights.source}: the weights' names do not match the data's columns. Only in the "
-        f"weights: {listed([name for name in names if _spelling(name) not in wanted])}. Only in "
-        f"the data: {listed([name for name in features if _spelling(name) not in known])}. Choose "
-        "columns with --features or --drop, and a baseline with --categorical NAME=LEVEL."
+        f"weights: {extra}. Only in the data: {missing}. Choose columns with --features or "
+        "--drop, and a baseline with --categorical NAME=LEVEL."
     )
 
 
@@ -95,8 +97,3 @@ def _spelling(name: str) -> str:
     """One form for `rank=2`, pandas's `rank_2`, R's `rank2` and patsy's `C(rank)[T.2]`."""
     name = re.sub(r"^C\((\w+)[^\[]*\)", r"\1", name).replace("[T.", "[")
     return re.sub(r"[\W_]", "", name).casefold()
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
-    return ", ".join(names[:12]) + more if names else "none"

@@ -104,9 +104,26 @@ class Point:
 
     @property
     def may_lack_intercept(self) -> bool:
-        """Whether it is zero, exactly or to within the rounding of a change of units."""
-        slack = self.error[-1] * 4 * (self.objective.scaling == "penalty")
-        return bool((np.abs(self.theta[-1]) <= slack).all())
+        return bool(self.zero[-1].all())
+
+    @cached_property
+    def zero(self) -> np.ndarray:
+        """Which weights are zero, allowing for the rounding that a change of units gives."""
+        zero = self.theta == 0
+        zero[-1] = np.abs(self.theta[-1]) <= self._intercept_slack
+        return np.asarray(zero)
+
+    @property
+    def cancellation(self) -> float:
+        """The log of the odds against a change of units cancelling the intercept by luck."""
+        given = self.layout.theta[-1]
+        if not (self.may_lack_intercept and given.all()):
+            return 0.0
+        return float(np.log(np.abs(given) / self._intercept_slack).sum().clip(0, 10))
+
+    @property
+    def _intercept_slack(self) -> Vector:
+        return np.asarray(self.error[-1] * 4 * (self.objective.scaling == "penalty"))
 
     def trained(self, intercept: str) -> np.ndarray:
         """Which weights were free to move."""
@@ -157,12 +174,17 @@ class Point:
             found = min(found, fit.misfit)
         return found
 
+    def axes(self, free: np.ndarray) -> tuple[Vector, Matrix]:
+        """The Hessian's curvatures and axes, the most curved first, without the flat ones."""
+        rates, axes = np.linalg.eigh(self._bend(free))
+        order = np.argsort(-np.abs(rates))[: self.curved(free).shape[1]]
+        return rates[order], axes[:, order]
+
     def by_curvature(self, free: np.ndarray, slope: Theta) -> Vector:
         """A gradient in standard errors along the Hessian's axes, the most curved first."""
         if self.hessian is None:
             return np.zeros(0)
-        rates, axes = np.linalg.eigh(self._bend(free))
-        axes = axes[:, np.argsort(-np.abs(rates))[: self.curved(free).shape[1]]]
+        _, axes = self.axes(free)
         errors = np.linalg.norm(axes.T @ self.standard_error(free), axis=1)
         return np.asarray(slope[free] @ axes / errors)
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from . import candidates, screening
-from .candidates import LOSSES, SCALERS
+from .candidates import LOSSES, SATURATED, SCALERS
 from .data import Data
 from .descent import descents
 from .objective import Objective
@@ -23,6 +23,8 @@ SHORTLIST = 4
 MOST_COST = 13
 # Up to this many rows × weights, more descents are tried.
 SMALL = 2e5
+# The multiplications spent on Hessians where nothing else has explained the weights.
+POINTS_WORK = 3e9
 # An excess, in standard errors, that leaves no room for a better explanation.
 TIGHT = 1e-4
 
@@ -53,6 +55,28 @@ def rank(data: Data, layouts: Sequence[Layout]) -> list[Reading]:
     if _may_be_a_descent(found[0]):
         found += _descents(found, _best_predictors(terms, looks))
     return sorted(found, key=_score)
+
+
+def points(data: Data, layouts: Sequence[Layout]) -> Iterator[Point]:
+    """The weights just as they stand, under as many of the plainer convex losses as time allows."""
+    as_given = [one for one in layouts if not (one.softmax or one.misread_as)]
+    if not as_given or (size := as_given[0].theta.size) > 2 * MANY_WEIGHTS:
+        return
+    left = POINTS_WORK / ((data.n_rows + 30 * size) * (size**2 + 1000))
+    for layout, term in sorted(_terms(data, as_given), key=_cost):
+        if left <= 0 or _cost((layout, term)) > MOST_COST - 3:
+            return
+        if LOSSES[term.loss].value is None:
+            continue
+        spread, untrained = (
+            data.loss_gradient_and_spread(term, layout.theta * share)[1] for share in (1, 0)
+        )
+        left -= 1000 / (size**2 + 1000)
+        if SATURATED < spread < 2 * untrained:
+            yield (point := Point.at(data, layout, term))
+            left -= 1
+            if term.scaling == "none" and "standard" in data.scalers:
+                yield point.penalised_as("standard")
 
 
 def _is_small(point: Point) -> bool:
@@ -99,7 +123,9 @@ def _descents(ranked: list[Reading], predictors: list[Term]) -> list[Reading]:
         if small and _cost(term) <= 1:
             own += descents(point, objective, start=1)
         found += own
-        if any(r.misfit < min(0.01, best.misfit / 10) and r.evidence > 20 for r in own):
+        # A short descent on the log loss is much like one with the sigmoid applied twice.
+        convex = LOSSES[objective.loss].value is not None
+        if convex and any(r.misfit < min(0.01, best.misfit / 10) and r.evidence > 20 for r in own):
             break
     return found
 

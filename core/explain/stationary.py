@@ -94,7 +94,7 @@ class Reading:
             chance = max(chance, OTHER_ROWS)  # even the true weights leave the rows' own noise
         ratio = chance / self.misfit
         tests = min(self.dof, 4 * MOST_EVIDENCE, self.point.data.n_rows - 2)
-        return tests * math.log(max(ratio, 1e-300)) - self.cost
+        return tests * math.log(max(ratio, 1e-300)) + self.point.cancellation - self.cost
 
     @property
     def within_tolerance(self) -> bool:
@@ -142,7 +142,7 @@ class _Equations:
         self.penalised = self.free.copy()
         self.penalised[-1] &= objective.intercept == "penalized"
         self.weights = point.theta * self.penalised
-        self.zero = self.penalised & (point.theta == 0)
+        self.zero = self.penalised & point.zero
 
     def readings(self) -> Iterator[Reading]:
         ridge = self._regress(self.free, [self.weights])
@@ -253,7 +253,11 @@ class _Equations:
             cost -= 3  # nothing else puts the weight of a varying feature at zero
         elif objective.penalised and math.isinf(C_range[1]):
             cost += DOUBTFUL_PENALTY
-        if objective.intercept == "none" and self.point.has_intercept:
+        if (
+            objective.intercept == "none"
+            and self.point.has_intercept
+            and self.point.cancellation < 3
+        ):
             cost += 3
         if 0.95 < C_range[0] <= 1 <= C_range[1] < 1.05:
             cost -= 2  # scikit-learn's default

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
+from ..data.wording import listed
 from ..errors import InputError
-from .names import listed, matched_by_name
+from .names import matched_by_name
 from .objective import Objective
 
 
@@ -73,7 +74,7 @@ def layouts(weights: Weights, features: Sequence[str], n_classes: int) -> list[L
             + ("" if given is None else f" and the intercept {given.shape}")
             + f", but {len(features)} features and {n_classes} classes need "
             f"{(k, len(features))} and an intercept of {(k,)}. "
-            f"The features are {listed(features)}."
+            f"The features are {listed(features, 12)}."
         )
     return sorted(found, key=lambda layout: layout.cost)
 

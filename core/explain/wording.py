@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from ..data.wording import joined
 from ..messages import Cause
 from .candidates import LOSSES, SCALERS
 from .objective import Objective
@@ -70,6 +71,14 @@ def _penalty_fix(found: Objective, wanted: Objective, total: float) -> str:
         return f"Remove the penalty ({listed})."
     strength = number(1 / (wanted.C * total))
     return f"Give the penalty the strength λ = 1/(C·n) = {strength} on a mean loss ({listed})."
+
+
+def _intercept_fault(found: Objective, wanted: Objective) -> str:
+    if wanted.intercept == "none":
+        return "trained, where there should be none"
+    return {"none": "not trained", "penalized": "penalised", "free": "not penalised"}[
+        found.intercept
+    ]
 
 
 def _intercept_fix(found: Objective, wanted: Objective, total: float) -> str:
@@ -192,7 +201,7 @@ ASPECTS = {
     ),
     "row_weights": Aspect(
         ("row_weights",),
-        lambda o: "the rows' weights" if o.row_weights else "every row weighted alike",
+        lambda o: "the rows' weights" if o.row_weights else "no row weights",
         lambda found, wanted: "row_weights",
         lambda found, wanted, _: (
             "Multiply each row's loss by its weight, and divide by the sum of the weights."
@@ -210,14 +219,22 @@ def describe(o: Objective) -> str:
         for name, aspect in ASPECTS.items()
         if name == "penalty" or (name != "loss" and aspect.differs(o, Objective()))
     ]
-    listed = ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]
-    return f"{LOSSES[o.loss].words}, with {listed}"
+    return f"{LOSSES[o.loss].words}, with {joined(parts)}"
 
 
 def cause(name: str, found: Objective, wanted: Objective, total: float, who: str = "It") -> Cause:
     """One aspect of `found` set against `wanted`. `total` is the rows' total weight."""
     aspect = ASPECTS[name]
-    message = f"{who} uses {aspect.words(found)}, not {aspect.words(wanted)}."
+    used, due = aspect.words(found), aspect.words(wanted)
+    if name == "intercept":
+        owner = "Its" if who == "It" else f"{who}'s"
+        message = f"{owner} intercept is {_intercept_fault(found, wanted)}."
+    elif due.startswith("no "):
+        message = f"{who} uses {used}, where there should be none."
+    else:
+        message = (
+            f"{who} uses {used}, {'but should use' if used.startswith('no ') else 'not'} {due}."
+        )
     if name == "penalty":
         message += usual_slip(found, wanted, total)
     return Cause(aspect.code(found, wanted), message, aspect.fix(found, wanted, total))

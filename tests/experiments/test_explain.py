@@ -15,15 +15,19 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from logitlab import InputError, explain
+from logitlab import InputError, compare, explain
+from logitlab.core.explain.objective import Objective
+from logitlab.core.explain.wording import causes
 from logitlab.core.serial import dumps
 from logitlab.experiments.benchmark import explain_cases
 from logitlab.experiments.explain_result import Explanation
+from logitlab.experiments.models import as_model
 from support import make_data, run_cli
 
 PUBLISHED_LBFGS = [
@@ -150,6 +154,49 @@ def test_a_descent_is_timed_and_what_is_left_would_finish_it(start):
     best = np.append(*bare(tight(Z, C=np.inf)))
     errors = [np.abs(descend(theta, int(descent.left * n)) - best).max() for n in (5, 10)]
     assert errors[1] < 2e-3 * np.abs(best).max() < errors[0]
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_a_short_descent_from_random_weights_on_unscaled_features(flipped):
+    X, y = make_data(2000, 12)
+    X = (X + 1) * np.geomspace(1, 30, 12)
+    A, labels = np.column_stack([X, np.ones(len(X))]), 1 - y if flipped else y
+    theta, step = np.random.default_rng(0).uniform(-0.3, 0.3, 13), len(A) / np.square(A).sum()
+    for _ in range(400):
+        theta = theta - step * A.T @ (expit(A @ theta) - labels) / len(y)
+    found = answer((theta[:-1], theta[-1]), X, y)
+    assert (found.status, found.objective.loss) == ("not_converged", "logistic")
+    assert (found.objective.flipped, found.C_range[1]) == (flipped, math.inf)
+
+
+def test_another_models_weights_are_not_an_unfinished_fit():
+    assert answer(bare(LinearDiscriminantAnalysis().fit(X3, Y3)), X3, Y3).status == "unexplained"
+
+
+def test_an_intercept_that_comes_from_the_scaler_alone():
+    A = X[:, 1:3]
+    coef = tight(Z[:, 1:3], C=0.2, fit_intercept=False).coef_ / A.std(axis=0)
+    found = answer((coef.round(4), (-coef @ A.mean(axis=0)).round(4)), A)
+    assert (found.objective.intercept, found.objective.scaling) == ("none", "penalty")
+
+
+def test_a_run_keeps_its_link():
+    run = compare(X3, Y3, backends="numpy", multiclass="ovr").runs["numpy"]
+    assert as_model(run).link == as_model(run.model).link == "ovr"
+
+
+@pytest.mark.parametrize(
+    ("found", "wanted", "message"),
+    [
+        ({"intercept": "none"}, {}, "Its intercept is not trained."),
+        ({}, {"intercept": "penalized"}, "Its intercept is not penalised."),
+        ({}, {"C": 1.0}, "It uses no penalty, but should use an L2 penalty with C = 1."),
+        ({"C": 1.0}, {}, "It uses an L2 penalty with C = 1, where there should be none."),
+    ],
+)
+def test_a_cause_has_no_double_negative(found, wanted, message):
+    (cause,) = causes(Objective(**found), Objective(**wanted), 100)
+    assert cause.message == message
 
 
 @pytest.mark.parametrize("seed", range(12))
