@@ -157,6 +157,8 @@ def _table(path: Path) -> Weights:
         top.insert(0, "")
     if any(len(row) != width for row in rows):
         raise InputError(f"{path}: its rows have different numbers of cells.")
+    rows = _names_first(rows)
+    width, top = len(rows[-1]), rows[0]
     labelled = not top[0] or _number(rows[-1][0]) is None
     counting = top[labelled:] == [str(place) for place in range(width - labelled)]  # as pandas
     headed = len(rows) > 1 and (counting or not top[0] or None in map(_number, top[labelled:]))
@@ -167,6 +169,15 @@ def _table(path: Path) -> Weights:
     if down and all(label.isdigit() for label in down):
         down = None
     return _labelled(_estimates(cells, across, path), down, across, str(path))
+
+
+def _names_first(rows: list[list[str]]) -> list[list[str]]:
+    """Without empty columns. Of the columns of words, the first holds the names."""
+    columns = [column for column in zip(*rows, strict=True) if any(column)]
+    if len(rows) > 2:
+        words = [c for c in columns if all(_number(cell) is None for cell in c[1:])]
+        columns = [*words[:1], *(c for c in columns if c not in words)]
+    return [list(row) for row in zip(*columns, strict=True)] or rows
 
 
 def _estimates(cells: list[list[Any]], across: Labels, path: Path) -> Matrix:

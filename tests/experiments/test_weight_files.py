@@ -187,3 +187,13 @@ def test_any_damage(tmp_path, name, at, junk, data):
     suffix = data.draw(st.sampled_from([name[name.index(".") :]] * 9 + sorted(READERS)))
     (tmp_path / f"w{suffix}").write_bytes(content[:at] + junk + content[at + 2 :])
     survives(tmp_path / f"w{suffix}")
+
+
+@pytest.mark.parametrize("line", ["{0},{1},", "{1},{0}", "{0},,{1}", "{0},{1},checked"])
+def test_a_table_with_columns_added_or_moved(line, tmp_path):
+    def read(pattern):
+        rows = [("term", "coef"), ("intercept", 0.5), ("a", -1.5), ("b", 2.0)]
+        (path := tmp_path / "w.csv").write_text("\n".join(pattern.format(*row) for row in rows))
+        return read_weights(path)
+
+    np.testing.assert_equal(vars(read(line)), vars(read("{0},{1}")))
