@@ -36,7 +36,9 @@ class SklearnBackend(Backend):
     def fit(self, problem: Problem, training: Training) -> Fit:
         most = sum(MOST_ITERATIONS.values())
         training = replace(training, steps=most, stop_early=False, batch_size=None)
-        with self._pools.limit(limits=1 if too_small_for_threads(problem, training) else None):
+        # SciPy's sparse products use one thread, and idle ones spin.
+        alone = problem.sparse or too_small_for_threads(problem, training)
+        with self._pools.limit(limits=1 if alone else None):
             return _train(problem, training)
 
 
