@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -78,6 +79,13 @@ def plan(problem: Problem, truth: Truth | None, options: TrainingOptions, seed: 
     )
     _check_log_size(training)
     return Plan(training, curvature, expected, _describe(training, options, expected) + reason)
+
+
+def no_plan(problem: Problem, options: TrainingOptions, seed: int) -> Plan:
+    """For the reference alone, which follows no recipe. It spares the passes that a plan takes."""
+    given: dict[str, Any] = {"seed": seed, "dtype": options.dtype, "device": options.device}
+    training = Training("gd", math.nan, 1, problem.zeros(), stop_early=True, **given)
+    return Plan(training, Curvature(math.nan, math.nan, math.nan), None, "By the reference alone.")
 
 
 def initial_weights(problem: Problem, init: str, seed: int) -> Theta:

@@ -1,6 +1,6 @@
 """The optimum of a problem, and how far any weights are from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,9 +59,6 @@ class Truth:
             unscaled = seen.indicator | (seen.deviation == 0)
             standard = Scaling(seen.mean, np.where(unscaled, 1.0, seen.deviation))
         return cls(problem, solution, null_space, standard, TOLERANCES[dtype])
-
-    def for_dtype(self, dtype: str) -> "Truth":
-        return replace(self, tolerance=TOLERANCES[dtype])
 
     def gap(self, objective: float) -> float:
         """(F − F*) / F*. Rounding can put F a hair under F*."""

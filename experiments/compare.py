@@ -57,7 +57,12 @@ def run_comparison(
         split = holdout(dataset, settings.split)
         show("finding the optimum")
         trial = Trial.of(
-            split, dataset.class_values, settings.objective, settings.training, settings.split.seed
+            split,
+            dataset.class_values,
+            settings.objective,
+            settings.training,
+            settings.split.seed,
+            reference_alone=not runner.specs,
         )
         outcomes = trial.train(runner)
     show("judging")

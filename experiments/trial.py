@@ -1,6 +1,6 @@
 """One split and one objective: find the optimum, plan the training, and judge each fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..core.judge import judge
 from ..core.messages import Judgement, Verdict
 from ..core.metrics import evaluate
 from ..core.options import ObjectiveOptions, TrainingOptions
-from ..core.planning import Plan, plan
+from ..core.planning import Plan, no_plan, plan
 from ..core.posing import Posed, pose
 from ..core.solver import solve
 from ..core.statistics.findings import Examination, examine
@@ -47,6 +47,8 @@ class Trial:
         objective: ObjectiveOptions,
         training: TrainingOptions,
         seed: int,
+        *,
+        reference_alone: bool = False,
     ) -> Self:
         posed = cls.pose(split.train, class_values, objective)
         problem = posed.problem
@@ -60,14 +62,11 @@ class Trial:
                 training.dtype,
                 standardised=objective.standardize,
             )
-        return cls(
-            split, class_values, posed, examination, truth, plan(problem, truth, training, seed)
-        )
-
-    def replanned(self, training: TrainingOptions, seed: int) -> Self:
-        """The same problem and optimum, with another recipe."""
-        truth = self.truth.for_dtype(training.dtype) if self.truth else None
-        return replace(self, truth=truth, plan=plan(self.posed.problem, truth, training, seed))
+        if reference_alone:
+            planned = no_plan(problem, training, seed)
+        else:
+            planned = plan(problem, truth, training, seed)
+        return cls(split, class_values, posed, examination, truth, planned)
 
     @property
     def worth_training(self) -> bool:

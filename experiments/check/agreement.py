@@ -96,9 +96,6 @@ def _side(given: Any) -> _Side:
         if run is None:
             raise
         return _Side(getattr(given, "__name__", type(given).__name__), None, run)
-    # A run of `compare` knows whether it is one-vs-rest.
-    if getattr(getattr(given, "model", None), "link", None) == "ovr":
-        model = replace(model, link="ovr")
     return _Side(model.weights.source, model, None if model.preprocessing is not None else run)
 
 

@@ -63,7 +63,12 @@ def compare_on_cluster(
         dataset, split = split_on_cluster(data, settings.data, settings.split)
         show("finding the optimum")
         trial = ClusterTrial.of(
-            split, dataset.class_values, settings.objective, settings.training, settings.split.seed
+            split,
+            dataset.class_values,
+            settings.objective,
+            settings.training,
+            settings.split.seed,
+            reference_alone=not specs,
         )
         outcomes: dict[str, Outcome] = {
             spec.name: _train(trial, settings.run.timeout, show)
