@@ -152,9 +152,13 @@ class _Equations:
             low = range_of_C(strength, error, self.total)[0] if self._dof(self.free, 1) > 0 else 0
             yield self._reading(self._regress(self.free, []), self.free, 0, 0, (low, math.inf))
         if strength > 0 and self._dof(self.free, 1) > 0:
-            yield self._reading(
-                ridge, self.free, strength, 0, range_of_C(strength, error, self.total)
-            )
+            C_range = range_of_C(strength, error, self.total)
+            yield self._reading(ridge, self.free, strength, 0, C_range)
+            if 0.8 < C_range[0] <= 1 <= C_range[1] < 1.25:
+                # scikit-learn's default is not fitted, so one more equation tests it.
+                default = 1 / self.total
+                fits = self._regress(self.free, [], self.point.slope + default * self.weights)
+                yield self._reading(fits, self.free, default, 0, C_range)
         if self.weights.any():
             yield from self._sparse_readings()
         elif self.objective.intercept == "free":

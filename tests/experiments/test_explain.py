@@ -131,6 +131,17 @@ def test_the_intercept_at_either_end():
     assert not result.agree
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_two_weights_are_enough_to_show_the_default_penalty(seed):
+    X, y = make_data(50, 2, seed=seed)
+    model = LogisticRegression(solver="sag", fit_intercept=False, random_state=0)
+    found = answer(bare(model.fit(X, 1 - y)), X, y)
+    assert (found.status, found.objective.C) == ("identified", pytest.approx(1))
+    assert found.C_range[0] < 1 < found.C_range[1]
+    near = answer(bare(tight(X, y, C=1.03, fit_intercept=False)), X, y)
+    assert near.objective.C == pytest.approx(1.03, rel=1e-3)
+
+
 def test_a_million_rows_hide_the_default_penalty():
     X, y = make_data(1_000_000, 3)
     found = answer(bare(LogisticRegression().fit(X, y)), X, y)
