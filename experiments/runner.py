@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import wait
 from typing import Self
 
 from ..backends.registry import Spec
@@ -16,7 +15,7 @@ from ..core.training import Training
 from . import hosting
 from .hosting import Loaded
 from .sharing import Handle, shared
-from .worker import Worker, WorkerError
+from .worker import Worker, WorkerError, answering
 
 # `--timeout` is for training. Importing a framework gets at least this long.
 LOAD_SECONDS = 120.0
@@ -121,7 +120,7 @@ class Runner:
             if not ready:
                 self.show(f"loading {', '.join(names)}")
                 pipes = {self._hosts[name].worker.connection: name for name in names}
-                ready = [pipes[pipe] for pipe in wait(list(pipes), LOAD_SECONDS)] or names
+                ready = [pipes[pipe] for pipe in answering(list(pipes), LOAD_SECONDS)] or names
             yield names.pop(names.index(ready[0]))
 
     def _train(self, name: str, handle: Handle, training: Training) -> Outcome:

@@ -11,10 +11,10 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing import current_process
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +108,7 @@ class Worker:
     def _receive(self, deadline: float, timeout: float | None) -> tuple[str, Any]:
         try:
             remaining = deadline - time.monotonic()
-            if remaining > 0 and self.connection.poll(min(remaining, 1e6)):
+            if remaining > 0 and answering([self.connection], remaining):
                 kind, value = pickle.loads(self.connection.recv_bytes())
                 return kind, value
         except (EOFError, OSError):
@@ -119,6 +119,15 @@ class Worker:
         if timeout is None:
             raise WorkerError("timeout", f"It made no progress for {LONGEST_SILENCE:g} seconds.")
         raise WorkerError("timeout", f"It timed out after {timeout:g} seconds.")
+
+
+def answering(connections: list[Any], seconds: float) -> list[Any]:
+    """Those that have something to read, as soon as one has; none if the time runs out."""
+    deadline = time.monotonic() + seconds
+    # In short waits: a Ctrl-C that lands on another thread does not wake this one.
+    while not (ready := wait(connections, 0.2)) and time.monotonic() < deadline:
+        pass
+    return ready
 
 
 def _obituary(exit_code: int) -> str:
@@ -140,9 +149,27 @@ def _start_deaf_to_ctrl_c(process: Any) -> None:
         tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        process.start()
+        with _ctrl_c_put_off():
+            process.start()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """Another thread can still take the signal, and a half-started child prints a traceback."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    caught = []
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if caught:
+        handler(*caught[0])
 
 
 # The rest runs in the worker.

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 
 import numpy as np
@@ -11,6 +12,7 @@ import logitlab
 from logitlab.backends.numpy_backend import NumpyBackend
 from logitlab.backends.registry import Spec
 from logitlab.experiments.sharing import shared
+from logitlab.experiments.worker import Worker
 from support import make_problem
 
 
@@ -108,3 +110,13 @@ def test_cuda_trains_on_a_gpu_or_is_refused():
     else:
         with pytest.raises(logitlab.InputError, match="GPU"):
             logitlab.compare("wine", backends="numpy,torch", device="cuda")
+
+
+def test_a_ctrl_c_that_lands_on_another_thread_ends_the_wait():
+    worker = Worker()
+    worker.submit(time.sleep, 600)
+    threading.Timer(0.3, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        worker.result(timeout=30)
+    assert worker.alive  # a timeout would have stopped it
+    worker.stop()
