@@ -35,8 +35,7 @@ class Trial:
     """None where there is no optimum."""
     plan: Plan
 
-    # The two steps that differ for rows on a cluster.
-    pose = staticmethod(pose)
+    # The step that differs for rows on a cluster.
     evaluate = staticmethod(evaluate)
 
     @classmethod
@@ -50,7 +49,7 @@ class Trial:
         *,
         reference_alone: bool = False,
     ) -> Self:
-        posed = cls.pose(split.train, class_values, objective)
+        posed = pose(split.train, class_values, objective)
         problem = posed.problem
         examination = examine(problem, split.features, split.classes, split.encoding.sources)
         truth = None

@@ -12,8 +12,6 @@ from ...backends.registry import Spec
 from ...core.arrays import Theta
 from ...core.messages import Cause, Judgement, Verdict
 from ...core.metrics import Metrics, evaluate
-from ...core.options import ObjectiveOptions
-from ...core.posing import Posed, pose
 from ...core.problem import Link
 from ...core.rows import RowSource
 from ..hosting import Loaded
@@ -37,12 +35,6 @@ _NEEDS_MEMORY = Cause(
 
 
 class ClusterTrial(Trial):
-    @staticmethod
-    def pose(train: RowSource, classes: Sequence[Any], options: ObjectiveOptions) -> Posed:
-        posed = pose(train, classes, options)
-        rows = cast(ClusterRows, posed.problem.rows).saved()
-        return replace(posed, problem=replace(posed.problem, rows=rows))
-
     @staticmethod
     def evaluate(rows: RowSource, link: Link, theta: Theta, auc: Any = None) -> Metrics:
         many = rows.shape[0] * theta.shape[1] > EXACT_AUC_SCORES
@@ -91,7 +83,9 @@ def _train(trial: Trial, timeout: float | None, show: Callable[[str], None]) -> 
     """NumPy's loop runs here, and each gradient is a sum over the cluster."""
     if not trial.worth_training:
         return trial.reference()
-    backend, problem, began = NumpyBackend(), trial.posed.problem, monotonic()
+    # Hundreds of passes repay a standardised copy of the rows; the reference's few do not.
+    rows = cast(ClusterRows, trial.posed.problem.rows).saved()
+    backend, problem, began = NumpyBackend(), replace(trial.posed.problem, rows=rows), monotonic()
 
     def on_progress(step: int) -> None:
         show(f"{backend.name}: step {step:,}")

@@ -22,15 +22,19 @@ class _View:
     file: str
     steps: tuple[tuple[Callable[..., Rows], tuple[Any, ...]], ...] = ()
 
-    def pieces(self, folder: Path) -> Iterator[Rows]:
-        for rows in read_pieces(folder / self.file):
+    def pieces(self, folder: Path, *, in_blocks: bool = False) -> Iterator[Rows]:
+        """`in_blocks`: small enough that what a step makes of them stays in the cache."""
+        pieces = read_pieces(folder / self.file)
+        for rows in (b for piece in pieces for b in piece.blocks()) if in_blocks else pieces:
             for function, args in self.steps:
                 rows = function(rows, *args)
             if len(rows.y):
                 yield rows
 
     def sum(self, function: Callable[..., T], args: Any, folders: list[Path]) -> T | None:
-        pieces = (rows for folder in folders for rows in self.pieces(folder))
+        pieces = (
+            rows for folder in folders for rows in self.pieces(folder, in_blocks=bool(self.steps))
+        )
         return _total(rows.sum(function, *args) for rows in pieces)
 
     def gather(self, function: Callable[..., T], args: Any, folder: Path) -> list[T]:
