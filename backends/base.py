@@ -61,5 +61,7 @@ def too_small_for_threads(problem: Problem, training: Training) -> bool:
     return (training.batch_size or problem.n_rows) * problem.n_features < 1 << 17
 
 
-def shrinkage_setting(problem: Problem, training: Training) -> str:
-    return f"; soft-thresholding by {training.lr * problem.l1:.4g}" if problem.l1 else ""
+def by_hand_settings(problem: Problem, training: Training) -> str:
+    """What follows a plain gradient step, in words."""
+    shrinking = f"; soft-thresholding by {training.lr * problem.l1:.4g}" if problem.l1 else ""
+    return shrinking + (f"; Nesterov momentum {training.momentum:.4g}" if training.momentum else "")

@@ -14,7 +14,7 @@ from ..core.problem import Problem
 from ..core.rows import Features, Rows
 from ..core.trace import Trace
 from ..core.training import ADAM_BETAS, ADAM_EPSILON, Training
-from .base import Backend, first_order_limits, shrinkage_setting
+from .base import Backend, by_hand_settings, first_order_limits
 
 Gradient: TypeAlias = Callable[[Theta, Indices | None], Theta]
 Update: TypeAlias = Callable[[Theta, Theta], Theta]
@@ -99,22 +99,36 @@ def _objective_gradient(problem: Problem, training: Training) -> Gradient:
     ridge[:-1] = problem.l2  # the intercept is not penalised
     batch_share = (training.batch_size or problem.n_rows) / problem.n_rows
     total_weight, intercept = problem.total_weight * batch_share, problem.intercept
-    local = _arrays(problem.local_rows, ridge) if problem.in_memory else None
+    summed_gradient = _summed_gradient(problem, training, ridge)
 
     def gradient(theta: Theta, batch: Indices | None) -> Theta:
-        if local is None:
-            summed = problem.rows.sum(_block_gradient, theta)
-        elif batch is None:
-            summed = loss_gradient(*local, theta)
-        else:
-            X, Y, weights = local
-            weights = None if weights is None else weights[batch]
-            summed = loss_gradient(X[batch], Y[batch], weights, theta)
+        summed = summed_gradient(theta, batch)
         if not intercept:
             summed[-1] = 0
         return np.asarray(summed / total_weight + ridge * theta)
 
     return gradient
+
+
+def _summed_gradient(problem: Problem, training: Training, like: Theta) -> Gradient:
+    """`loss_gradient` of the rows that a step takes."""
+    if not problem.in_memory:
+        return lambda theta, _: problem.rows.sum(_block_gradient, theta)
+    if training.batch_size:
+        X, Y, weights = _arrays(problem.local_rows, like)
+        return lambda theta, batch: loss_gradient(
+            X[batch], Y[batch], None if weights is None else weights[batch], theta
+        )
+    # Block by block: X.T @ errors then finds in the cache the rows that X @ W has just read.
+    first, *others = (_arrays(block, like) for block in problem.local_rows.blocks())
+
+    def over_blocks(theta: Theta, _: Indices | None) -> Theta:
+        summed = loss_gradient(*first, theta)
+        for block in others:
+            summed += loss_gradient(*block, theta)
+        return summed
+
+    return over_blocks
 
 
 def _arrays(rows: Rows, like: Theta) -> tuple[Features, Matrix, Matrix | None]:
@@ -156,5 +170,4 @@ def _settings(problem: Problem, training: Training) -> str:
     gradient = "Xᵀ(P − Y)/n" + (f" + {problem.l2:.4g} W" if problem.l2 else "")
     if training.optimizer == "adam":
         return f"Adam on {gradient}: W −= {training.lr:.4g} m̂ / (√v̂ + {ADAM_EPSILON:g})"
-    momentum = f"; Nesterov momentum {training.momentum:.4g}" if training.momentum else ""
-    return f"W −= {training.lr:.4g} ({gradient}){shrinkage_setting(problem, training)}{momentum}"
+    return f"W −= {training.lr:.4g} ({gradient}){by_hand_settings(problem, training)}"

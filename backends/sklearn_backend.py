@@ -1,6 +1,7 @@
 """scikit-learn: `LogisticRegression`, with a tolerance that really reaches the optimum."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 import sklearn
 from scipy.sparse import safely_cast_index_arrays
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import ThreadpoolController
 
 from ..core.arrays import Theta
+from ..core.cores import cores
 from ..core.fit import Fit
 from ..core.objective import stationarity
 from ..core.problem import Problem
@@ -27,9 +28,6 @@ MOST_ITERATIONS = {"lbfgs": 15_000, "newton-cg": 20, "saga": 100_000}
 class SklearnBackend(Backend):
     name = "sklearn"
 
-    def __init__(self) -> None:
-        self._pools = ThreadpoolController()
-
     def version(self) -> str:
         return str(sklearn.__version__)
 
@@ -38,7 +36,7 @@ class SklearnBackend(Backend):
         training = replace(training, steps=most, stop_early=False, batch_size=None)
         # SciPy's sparse products use one thread, and idle ones spin.
         alone = problem.sparse or too_small_for_threads(problem, training)
-        with self._pools.limit(limits=1 if alone else None):
+        with cores() if alone else nullcontext():  # within it, BLAS has one thread
             return _train(problem, training)
 
 
@@ -61,18 +59,16 @@ def _train(problem: Problem, training: Training) -> Fit:
         theta[-1] = fitted[-1]
     if iterations + more > trace.step:
         trace.iterate(theta[:-1], theta[-1], iterations + more - trace.step)
-    return trace.finish(_settings(problem, solver), notes=notes, own_solver=True)
+    return trace.finish(_settings(problem, training, solver), notes=notes, own_solver=True)
 
 
 def _solve(
     problem: Problem, training: Training, solver: str, start: Theta, trace: Trace
 ) -> tuple[Theta, int]:
     rows = problem.local_rows
-    X = rows.X.astype(training.dtype, copy=False)
-    # It cannot centre sparse rows, but a free intercept absorbs the difference.
-    X, offset = (
-        (_narrow(X.matrix), X.offset) if isinstance(X, Sparse) else (X, np.zeros(X.shape[1]))
-    )
+    X, offset = rows.X.astype(training.dtype, copy=False), np.zeros(problem.n_features)
+    if isinstance(X, Sparse):  # it cannot centre them, but a free intercept absorbs the difference
+        X, offset = _narrow(X.matrix), X.offset
     # saga's step size is safe for weights up to 1.
     largest = 1.0 if rows.weights is None else float(rows.weights.max())
     model = LogisticRegression(
@@ -80,7 +76,7 @@ def _solve(
         l1_ratio=problem.l1_ratio if problem.penalised else 0.0,
         fit_intercept=problem.intercept,
         solver=solver,
-        tol=max(TOLERANCE[solver], 10 * float(np.finfo(training.dtype).eps) * (solver == "saga")),
+        tol=_tolerance(solver, training.dtype),
         max_iter=MOST_ITERATIONS[solver],
         random_state=training.seed,
         warm_start=True,
@@ -92,6 +88,13 @@ def _solve(
     with warnings.catch_warnings(action="ignore"):  # whether it converged is for the judge to say
         model.fit(X, rows.y, None if rows.weights is None else rows.weights / largest)
     return _theta(model, offset), int(model.n_iter_.max())
+
+
+def _tolerance(solver: str, dtype: str) -> float:
+    if solver != "saga":
+        return TOLERANCE[solver]
+    # saga has no other way to stop, and its weights never change by less than their rounding.
+    return max(TOLERANCE[solver], 10 * float(np.finfo(dtype).eps))
 
 
 def _narrow(matrix: Any) -> Any:
@@ -123,11 +126,11 @@ class _Recorder:
     def teardown(self, estimator: Any, context: Any) -> None: ...
 
 
-def _settings(problem: Problem, solver: str) -> str:
+def _settings(problem: Problem, training: Training, solver: str) -> str:
     arguments = [f"C={problem.C:g}" if problem.penalised else "C=np.inf"]
     if problem.l1:
         arguments.append(f"l1_ratio={problem.l1_ratio:g}")
     if not problem.intercept:
         arguments.append("fit_intercept=False")
-    arguments += [f"solver='{solver}'", f"tol={TOLERANCE[solver]:g}"]
+    arguments += [f"solver='{solver}'", f"tol={_tolerance(solver, training.dtype):.2g}"]
     return f"LogisticRegression({', '.join(arguments)}, max_iter={MOST_ITERATIONS[solver]})"

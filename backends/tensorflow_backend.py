@@ -1,5 +1,6 @@
 """TensorFlow: its own gradients and update ops, with the whole loop compiled by XLA."""
 
+import os
 from time import perf_counter
 from typing import Any
 
@@ -11,17 +12,21 @@ from ..core.problem import Problem
 from ..core.rows import Sparse
 from ..core.trace import Trace
 from ..core.training import ADAM_EPSILON, Training
-from .base import Backend, first_order_limits, shrinkage_setting
+from .base import Backend, by_hand_settings, first_order_limits
 from .tensorflow_loop import Data, Numbers, Shape, compiled_loop
 
 # One call of the compiled loop aims to last this long, so that progress shows.
 CALL_SECONDS = 0.05
+# XLA makes one kernel of a loop that touches fewer bytes than this, and otherwise one for each
+# operation, which is slower to compile and to run. Its own limit of 1,024 is for scalars.
+XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
 
 
 class TensorFlowBackend(Backend):
     name = "tensorflow"
 
     def __init__(self) -> None:
+        os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
         tf.identity(0)  # the first operation starts the runtime: that is loading, not training
 
     def unsupported(self, problem: Problem, training: Training) -> str | None:
@@ -32,7 +37,8 @@ class TensorFlowBackend(Backend):
         return super().unsupported(problem, training) or first_order_limits(problem, training)
 
     def has_gpu(self) -> bool:
-        return bool(tf.config.list_physical_devices("GPU"))
+        # A plug-in's GPU, such as Apple's, has neither XLA nor float64.
+        return bool(tf.test.is_built_with_gpu_support() and tf.config.list_physical_devices("GPU"))
 
     def version(self) -> str:
         return str(tf.__version__)
@@ -78,7 +84,7 @@ def _train(problem: Problem, training: Training) -> Fit:
 
 def _data(problem: Problem, dtype: str) -> Data:
     rows = problem.local_rows
-    y = rows.y[:, None].astype(dtype) if problem.link == "binary" else rows.y.astype(np.int32)
+    y = rows.y[:, None].astype(dtype) if problem.link == "binary" else rows.y
     weights = None if rows.weights is None else (rows.weights / rows.weights.mean()).astype(dtype)
     if not isinstance(rows.X, Sparse):
         return Data(*map(_tensor, (rows.X.astype(dtype, copy=False), y, weights, None, None)))
@@ -105,12 +111,12 @@ def _settings(problem: Problem, training: Training) -> str:
     loss += "_cross_entropy_with_logits"
     if problem.l2:
         loss += f" + {problem.l2:.4g} l2_loss(W)"
-    optimizer = f"GradientDescentOptimizer({training.lr:.4g})"
+    lr = f"{training.lr:.4g}"
     if training.optimizer == "adam":
-        optimizer = f"AdamOptimizer({training.lr:.4g}, epsilon={ADAM_EPSILON:g} √(1 − β₂ᵗ))"
+        optimizer = f"AdamOptimizer({lr}, epsilon={ADAM_EPSILON:g} √(1 − β₂ᵗ))"
     elif training.momentum and not problem.l1:
-        optimizer = (
-            f"MomentumOptimizer({training.lr:.4g}, {training.momentum:.4g}, use_nesterov=True)"
-        )
+        optimizer = f"MomentumOptimizer({lr}, {training.momentum:.4g}, use_nesterov=True)"
+    else:
+        optimizer = f"GradientDescentOptimizer({lr}){by_hand_settings(problem, training)}"
     mode = "a graph (XLA has no sparse product)" if problem.sparse else "XLA"
-    return f"{loss}; {optimizer}{shrinkage_setting(problem, training)}; {mode}"
+    return f"{loss}; {optimizer}; {mode}"

@@ -65,7 +65,7 @@ class Loop:
         self._trained = [self._W, self._b] if shape.intercept else [self._W]
         count = {"gd": 0, "nesterov": 1, "adam": 2}[shape.optimizer]
         self._slots = [[tf.Variable(weight) for _ in range(count)] for weight in self._trained]
-        self._legs = tf.function(self._run_legs, jit_compile=not shape.sparse, autograph=False)
+        self._steps = tf.function(self._run_steps, jit_compile=not shape.sparse, autograph=False)
 
     def start_at(self, theta: Theta) -> None:
         self._W.assign(theta[:-1].astype(self._shape.dtype))
@@ -83,39 +83,43 @@ class Loop:
         batches: Sequence[Indices] | None,
     ) -> Matrix:
         """Go on from step `first`, and return the weights at each of `stops`."""
+        shape = self._shape
         padded_stops = np.zeros(self.capacity, np.int32)
         padded_stops[: len(stops)] = stops
-        padded_batches = np.zeros(self._shape.batches or (0, 0), np.int32)
+        padded_batches = np.zeros(shape.batches or (0, 0), np.int32)
         if batches:
             padded_batches[: len(batches)] = batches
-        counts = np.array([first, len(stops)], np.int32)
-        history = self._legs(data, numbers, counts, padded_stops, padded_batches)
+        # As arrays: a Python number would be traced as a constant.
+        span = (np.array(step, np.int32) for step in (first, max(stops, default=first)))
+        history = np.zeros((self.capacity, shape.n_features + 1, shape.n_outputs), shape.dtype)
+        history = self._steps(data, numbers, *span, padded_stops, padded_batches, history)
         return np.asarray(history.numpy()[: len(stops)])
 
-    def _run_legs(
-        self, data: Data, numbers: Numbers, counts: Tensor, stops: Tensor, batches: Tensor
+    def _run_steps(
+        self,
+        data: Data,
+        numbers: Numbers,
+        first: Tensor,
+        last: Tensor,
+        stops: Tensor,
+        batches: Tensor,
+        history: Tensor,
     ) -> Tensor:
-        first, n_legs = counts[0], counts[1]
-
-        def step(t: Tensor) -> tuple[Tensor]:
+        def step(t: Tensor, leg: Tensor, history: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             # Not batches[...]: XLA takes a slice's start for a constant, and compiles for each.
             rows = _batch_of(data, tf.gather(batches, t - first)) if self._shape.batches else data
             with tf.GradientTape() as tape:
                 objective = self._objective(rows, numbers.l2)
             gradients = tape.gradient(objective, self._trained)
+            t += 1
             for weight, gradient, slots in zip(self._trained, gradients, self._slots, strict=True):
-                self._update(weight, gradient, slots, numbers, t + 1)
-            return (t + 1,)
-
-        def leg(index: Tensor, t: Tensor, history: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            stop = tf.gather(stops, index)
-            (t,) = tf.while_loop(lambda t: t < stop, step, (t,))
+                self._update(weight, gradient, slots, numbers, t)
+            # Each step overwrites its leg's snapshot: a loop over legs is slower to compile.
             theta = tf.concat([self._W, self._b], axis=0)
-            return index + 1, t, tf.tensor_scatter_nd_update(history, [[index]], [theta])
+            history = tf.tensor_scatter_nd_update(history, [[leg]], [theta])
+            return t, leg + tf.cast(t == tf.gather(stops, leg), tf.int32), history
 
-        shape = self._shape
-        empty = tf.zeros((self.capacity, shape.n_features + 1, shape.n_outputs), shape.dtype)
-        return tf.while_loop(lambda index, *_: index < n_legs, leg, (0, first, empty))[2]
+        return tf.while_loop(lambda t, *_: t < last, step, (first, 0, history))[2]
 
     def _objective(self, data: Data, l2: Tensor) -> Tensor:
         W, b = self._W, self._b

@@ -13,13 +13,14 @@ from ..core.fit import Fit
 from ..core.problem import Problem
 from ..core.trace import Trace
 from ..core.training import ADAM_BETAS, ADAM_EPSILON, Training
-from .base import Backend, first_order_limits, shrinkage_setting, too_small_for_threads
+from .base import Backend, by_hand_settings, first_order_limits, too_small_for_threads
 from .torch_sparse import SparseInput, SparseLinear
 
 # BCELoss's gradient fades on a row whose logit is wrong by more than this.
 BCE_LIMIT = {"float64": 27.0, "float32": 15.0}
-# optim.LBFGS ignores curvature below an absolute 1e-10, so it is given a larger loss.
-LBFGS_LOSS_SCALE = 2.0**30
+# optim.LBFGS ignores curvature below an absolute 1e-10, so it is given a larger loss. Its first
+# line search takes the gradient to the fourth power, which leaves float32 little room.
+LBFGS_LOSS_SCALE = {"float64": 2.0**30, "float32": 2.0**8}
 
 
 class TorchBackend(Backend):
@@ -103,8 +104,11 @@ class _Model:
         return self.layer.weight.numpy(force=True).T, 0 if bias is None else bias.numpy(force=True)
 
     def _watch(self, logits: Tensor, y: Tensor) -> None:
+        # BCELoss raises on NaN, which on a GPU spoils the process for good. As infinity, a
+        # diverged logit passes through it, and then fails the limit.
+        logits = logits.detach().nan_to_num_(torch.inf, torch.inf, -torch.inf)
         # Many steps are examined at once, which is cheaper and needs no word from the GPU.
-        self._seen.append((logits.detach(), y))
+        self._seen.append((logits, y))
         self._rows_seen += y.shape[0]
         if self._rows_seen > 1 << 15:
             self._find_worst()
@@ -152,7 +156,7 @@ def _optimizer(
     if training.momentum and not problem.l1:
         sgd = optim.SGD(groups, training.lr, training.momentum, nesterov=True)
         return sgd, f"SGD({lr}, momentum={training.momentum:.4g}, nesterov=True){decay}"
-    return optim.SGD(groups, training.lr), f"SGD({lr}){decay}{shrinkage_setting(problem, training)}"
+    return optim.SGD(groups, training.lr), f"SGD({lr}){decay}{by_hand_settings(problem, training)}"
 
 
 def _proximal_step(problem: Problem, training: Training, layer: nn.Linear) -> Callable[[], None]:
@@ -183,7 +187,7 @@ def _lbfgs(problem: Problem, training: Training, model: _Model) -> tuple[Trace, 
     def closure() -> Tensor:
         optimizer.zero_grad()
         loss = model.loss(None) + problem.l2 / 2 * model.layer.weight.square().sum()
-        loss = loss * LBFGS_LOSS_SCALE
+        loss = loss * LBFGS_LOSS_SCALE[training.dtype]
         loss.backward()
         return loss
 

@@ -79,9 +79,13 @@ def require_count(name: str, value: Any, low: int, high: float = math.inf) -> No
 class Options:
     def __post_init__(self) -> None:
         for field in fields(self):
+            value = getattr(self, field.name)
+            # NumPy's numbers have a precision of their own, which would spread to the training.
+            if isinstance(value, Real) and hasattr(value, "item"):
+                object.__setattr__(self, field.name, value.item())
             choices = get_args(field.type) if get_origin(field.type) is Literal else ()
             choices = (True, False) if field.type is bool else choices
-            if choices and (value := getattr(self, field.name)) not in choices:
+            if choices and value not in choices:
                 listed = ", ".join(map(str, choices))
                 raise InputError(f"{flag(field.name)} must be one of {listed}; not {value!r}.")
         self.validate()

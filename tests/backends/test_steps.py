@@ -115,3 +115,33 @@ def test_saga_takes_sparse_rows_with_64_bit_indices():
     X = sparse.csr_array(X)
     X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
     assert logitlab.compare(X, y, backends="sklearn", l1_ratio=0.5, test_size=0).agree
+
+
+@pytest.mark.parametrize(("dtype", "lr"), [("float32", 1e9), ("float64", 1e40)])
+@gradient_backends
+def test_weights_that_overflow_between_two_looks_have_diverged(backend, dtype, lr):
+    options = {"dtype": dtype, "lr": lr, "steps": 50, "log_every": 50}
+    run = logitlab.compare(*make_data(), backends=backend, **options).runs[backend]
+    assert run.verdict == "diverged", run.causes
+
+
+def test_torchs_line_search_does_not_overflow_float32():
+    X, y = make_data()
+    options = {"dtype": "float32", "optimizer": "lbfgs", "standardize": False}
+    run = logitlab.compare(300 * X, y, backends="torch", **options).runs["torch"]
+    assert run.verdict in ("optimal", "close"), run.causes
+
+
+@pytest.mark.parametrize("optimizer", ["gd", "nesterov", "adam"])
+def test_a_numpy_number_as_the_step_does_not_widen_float32(optimizer):
+    options = {"backends": "numpy", "dtype": "float32", "optimizer": optimizer, "steps": 20}
+    given, plain = (logitlab.compare("wine", lr=lr, **options) for lr in (np.float64(0.1), 0.1))
+    assert np.array_equal(given.runs["numpy"].coef, plain.runs["numpy"].coef)
+
+
+def test_numpy_takes_the_same_steps_on_rows_that_fill_several_blocks():
+    problem = make_problem(n=6000, d=100, classes=3, weighted=True)
+    assert len(list(problem.local_rows.blocks())) > 2
+    training = Training("gd", 0.3, 5, problem.zeros(), log_every=1)
+    fit = train("numpy", problem, training)
+    assert np.abs(fit.path - textbook_path(problem, training)).max() < 1e-13
