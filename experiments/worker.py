@@ -13,7 +13,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import current_process
+from multiprocessing import current_process, parent_process
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ from ..core.errors import InputError
 # Without a timeout, a worker that reports no progress for this long has hung.
 LONGEST_SILENCE = 900.0
 PROGRESS_SECONDS = 0.1
+# A Ctrl-C that lands on another thread does not wake the one that waits.
+SHORT_WAIT = 0.2
 MOST_FRAMES = 8
 PR_SET_PDEATHSIG = 1
 QUIET_FRAMEWORKS = {
@@ -59,6 +61,8 @@ class Worker:
         self._process = context.Process(
             target=_serve, args=arguments, daemon=True, env=QUIET_FRAMEWORKS
         )
+        # A daemon, such as a pool's worker, may have no children lest they outlive it. Ours do not.
+        current_process().daemon = False
         _start_deaf_to_ctrl_c(self._process)
         theirs.close()
         self.busy = False
@@ -70,7 +74,7 @@ class Worker:
     def submit(self, function: Callable[..., Any], *args: Any) -> None:
         try:
             message = cloudpickle.dumps((function, args))
-        except (TypeError, pickle.PicklingError) as error:
+        except Exception as error:  # each kind of object refuses in its own way
             raise InputError(f"Your code cannot be sent to a worker process: {error}") from error
         self.busy = True
         with suppress(OSError):  # if it has died, `result` says how
@@ -100,17 +104,21 @@ class Worker:
 
     def stop(self) -> None:
         if self._process.is_alive():
-            os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            with suppress(ProcessLookupError):  # loky takes a child that another reaped for alive
+                os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self._process.join()
         self.connection.close()
         self.busy = False
 
     def _receive(self, deadline: float, timeout: float | None) -> tuple[str, Any]:
         try:
-            remaining = deadline - time.monotonic()
-            if remaining > 0 and answering([self.connection], remaining):
-                kind, value = pickle.loads(self.connection.recv_bytes())
-                return kind, value
+            while time.monotonic() < deadline:
+                alive = self._process.is_alive()
+                if self.connection.poll(SHORT_WAIT):
+                    kind, value = pickle.loads(self.connection.recv_bytes())
+                    return kind, value
+                if not alive:  # a child of its own holds the pipe open
+                    raise EOFError
         except (EOFError, OSError):
             self._process.join(1)
             self.stop()
@@ -124,13 +132,14 @@ class Worker:
 def answering(connections: list[Any], seconds: float) -> list[Any]:
     """Those that have something to read, as soon as one has; none if the time runs out."""
     deadline = time.monotonic() + seconds
-    # In short waits: a Ctrl-C that lands on another thread does not wake this one.
-    while not (ready := wait(connections, 0.2)) and time.monotonic() < deadline:
+    while not (ready := wait(connections, SHORT_WAIT)) and time.monotonic() < deadline:
         pass
     return ready
 
 
-def _obituary(exit_code: int) -> str:
+def _obituary(exit_code: int | None) -> str:
+    if exit_code is None:  # as in a program that ignores SIGCHLD
+        return "Its process crashed."
     if exit_code >= 0:
         return f"Its process crashed: it exited with code {exit_code}."
     if exit_code == -9:
@@ -227,9 +236,12 @@ def _die_with(parent_pid: int, from_main_thread: bool) -> None:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
     def watch() -> None:
-        while os.getppid() == parent_pid:
-            time.sleep(0.5)
+        # Windows gives an orphan no new parent, and only there does loky pass a handle to wait on.
+        if sys.platform == "win32" and (parent := parent_process()):
+            parent.join()
+        else:
+            while os.getppid() == parent_pid:
+                time.sleep(0.5)
         os._exit(1)
 
-    if sys.platform != "win32":  # there, a virtual environment's launcher stands between us
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,5 +1,7 @@
 """A backend that fails costs its own row and nothing else."""
 
+import ctypes
+import multiprocessing
 import os
 import signal
 import threading
@@ -12,7 +14,7 @@ import logitlab
 from logitlab.backends.numpy_backend import NumpyBackend
 from logitlab.backends.registry import Spec
 from logitlab.experiments.sharing import shared
-from logitlab.experiments.worker import Worker
+from logitlab.experiments.worker import Worker, WorkerError
 from support import make_problem
 
 
@@ -96,7 +98,7 @@ def test_workers_stay_warm_and_tensorflow_compiles_once_per_shape():
         from logitlab.backends.tensorflow_loop import Shape, compiled_loop
 
         shape = Shape(13, 3, True, False, False, "gd", (256, 8), "float64", "cpu")
-        return compiled_loop(shape)._legs.experimental_get_tracing_count()
+        return compiled_loop(shape)._steps.experimental_get_tracing_count()
 
     with Runner([find("tensorflow")]) as runner:
         assert runner.worker("tensorflow").call(traces) == 1
@@ -120,3 +122,38 @@ def test_a_ctrl_c_that_lands_on_another_thread_ends_the_wait():
         worker.result(timeout=30)
     assert worker.alive  # a timeout would have stopped it
     worker.stop()
+
+
+def test_a_crash_is_seen_while_the_workers_own_child_lives():
+    def crash():
+        if os.fork() == 0:
+            time.sleep(5)
+        os._exit(3)
+
+    worker = Worker()
+    worker.call(int)
+    with pytest.raises(WorkerError, match="code 3"):
+        worker.call(crash, timeout=3)
+
+
+def test_a_crash_is_reported_in_a_program_that_ignores_its_children():
+    def host():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        Worker().call(os._exit, 3)
+
+    worker = Worker()
+    with pytest.raises(WorkerError, match="Its process crashed"):
+        worker.call(host)
+    worker.stop()
+
+
+def test_it_runs_in_a_pool_whose_workers_are_daemons():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(logitlab.compare, ["wine"], {"backends": "numpy"}).agree
+
+
+def test_a_backend_that_cannot_be_pickled_is_refused():
+    backend = NumpyBackend()
+    backend.pointer = ctypes.pointer(ctypes.c_int())
+    with pytest.raises(logitlab.InputError, match="cannot be sent"):
+        logitlab.compare("wine", backends=[backend])
