@@ -18,6 +18,7 @@ from ...core.errors import InputError
 from ...core.options import as_names
 from .pieces import piece_rows
 from .source import Partition, Source
+from .waiting import gathered
 
 HEAD_ROWS = 2000
 
@@ -44,7 +45,7 @@ def choose_columns(client: Client, source: Source, options: DataOptions) -> Colu
             raise InputError("Pass the labels too, as in compare(X, y).")
         target = find_target(cells, options.target)
     else:
-        target = "y" if options.target is None else shown(options.target)
+        target = _name_for_labels(options.target, names)
     categorical = as_names(options.categorical)
     if options.formula or any(position(name, [target]) is None for name in categorical):
         raise InputError(
@@ -81,6 +82,16 @@ def choose_columns(client: Client, source: Source, options: DataOptions) -> Colu
     return Columns(tuple(features), target, weight, bool(named), bool(categorical), (*left_out,))
 
 
+def _name_for_labels(wanted: str | None, names: Sequence[str]) -> str:
+    """Labels given apart displace a column only if asked to: a coordinate y stays a feature."""
+    if wanted is not None:
+        return shown(wanted) if (j := position(wanted, names)) is None else names[j]
+    name = "y"
+    while position(name, names) is not None:
+        name += "_"
+    return name
+
+
 def require_features(features: Sequence[str], target: str, left_out: Sequence[str]) -> None:
     if not features:
         why = f" Left out {listed(left_out, 12)}." if left_out else ""
@@ -93,7 +104,7 @@ def _head(client: Client, source: Source) -> Table:
     while seen < len(source.partitions) and sum(map(len, frames)) < size:
         more = source.partitions[seen : 2 * seen + 1]
         tasks = [delayed(_first_rows)(part, source.columns, size) for part in more]
-        for found in client.gather(client.compute(tasks, optimize_graph=False)):
+        for found in gathered(client, client.compute(tasks, optimize_graph=False)):
             if isinstance(found, InputError):
                 raise found
             frames += found

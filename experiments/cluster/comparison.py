@@ -18,7 +18,7 @@ from ..hosting import Loaded
 from ..results import Comparison
 from ..runner import FIXES, Outcome, outcome_of
 from ..settings import Settings
-from ..summary import summarise
+from ..summary import describe, summarise
 from ..trial import Trial
 from .auc import binned_auc
 from .loading import loaded
@@ -71,7 +71,7 @@ def compare_on_cluster(
         outcomes["reference"] = trial.reference()
         show("judging")
         versions = {NumpyBackend.name: Loaded(NumpyBackend().version(), 0.0)}
-        result = summarise(dataset, settings, trial, outcomes, versions, source)
+        result = summarise(describe(dataset, split), settings, trial, outcomes, versions, source)
         return replace(result, data=replace(result.data, fingerprint=data.fingerprint))
 
 

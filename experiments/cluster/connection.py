@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from importlib import import_module
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, nullcontext
 from importlib.machinery import ModuleSpec
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ def connected(scheduler: Any) -> Iterator["Client"]:
     None means the user's current client or, if there is none, "local". What was started here is
     stopped on leaving; the user's own client and cluster are left running.
     """
-    if find_spec("distributed") is None:
+    if not (find_spec("distributed") and find_spec("pyarrow")):
         raise InputError('A cluster needs Dask: pip install "dask[array,dataframe,distributed]"')
     from distributed import Client, default_client
 
@@ -35,12 +36,13 @@ def connected(scheduler: Any) -> Iterator["Client"]:
             scheduler = default_client()
         except ValueError:
             scheduler = "local"
-    with ExitStack() as stack:
-        if scheduler == "local":
-            yield stack.enter_context(local_client(threads_per_worker=1))
-        else:
-            own = not isinstance(scheduler, Client)
-            yield _checked(stack.enter_context(_reach(scheduler)) if own else scheduler)
+    if scheduler == "local":
+        opened = local_client(threads_per_worker=1)
+    else:
+        opened = nullcontext(scheduler) if isinstance(scheduler, Client) else _reached(scheduler)
+    with opened as client, _failures_explained(client):
+        _require_ready(client)
+        yield client
 
 
 @contextmanager
@@ -49,14 +51,9 @@ def local_client(**sizes: Any) -> Iterator["Client"]:
     import dask
     from distributed import Client, LocalCluster
 
-    config = {
-        # A daemon may have no children, and each framework runs in a child of the worker.
-        "distributed.worker.daemon": False,
-        # Dask's setting makes glibc ask the kernel anew for every block-sized temporary.
-        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-    }
     with (
-        dask.config.set(config),
+        # Dask's setting makes glibc ask the kernel anew for every block-sized temporary.
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
         _spawning(),
         LocalCluster(
             host="127.0.0.1",
@@ -94,9 +91,10 @@ def _spawning() -> Iterator[None]:
         os.environ.update(before)
 
 
-def _reach(scheduler: Any) -> "Client":
+@contextmanager
+def _reached(scheduler: Any) -> Iterator["Client"]:
     from distributed import Client
-    from distributed.comm.addressing import get_address_host_port
+    from distributed.comm import get_address_host_port
 
     address = getattr(scheduler, "scheduler_address", scheduler)
     try:
@@ -108,15 +106,27 @@ def _reach(scheduler: Any) -> "Client":
                 "tcp://127.0.0.1:8786."
             ) from error
     try:
-        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
         raise InputError(
             f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s. Check the "
             "address and that `dask scheduler` runs there, or use --scheduler local."
         ) from error
+    try:
+        yield client
+    finally:
+        # A client that is closed while it seeks a lost scheduler logs a traceback.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            client.close()
+        finally:
+            log.disabled = was_disabled
 
 
-def _checked(client: "Client") -> "Client":
+def _require_ready(client: "Client") -> None:
+    if client.asynchronous:
+        raise InputError("This Dask client is asynchronous: pass its scheduler's address instead.")
     try:
         client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
     except TimeoutError as error:
@@ -124,11 +134,35 @@ def _checked(client: "Client") -> "Client":
             f"The cluster has had no worker for {FIRST_WORKER_SECONDS} s. Start some with "
             "`dask worker ADDRESS`."
         ) from error
-    try:
-        client.run_on_scheduler(import_module, "logitlab")
-        client.run(import_module, "logitlab")
+    ours = version("logitlab")
+    advice = f"Install logitlab {ours}, with its dask extra, on the scheduler and on every worker."
+    try:  # the scheduler unpickles each task, so it needs the code too
+        theirs = {client.run_on_scheduler(version, "logitlab")}
+        theirs.update(client.run(version, "logitlab").values())
     except ImportError as error:
+        raise InputError(advice) from error
+    if others := theirs - {ours}:
+        raise InputError(f"The cluster has logitlab {min(others)}. {advice}")
+
+
+@contextmanager
+def _failures_explained(client: "Client") -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except InputError:
+        raise
+    except KilledWorker as error:
         raise InputError(
-            "Install this logitlab, with its dask extra, on the scheduler and on every worker."
+            "The cluster's workers keep dying, most likely for lack of memory. Give each more "
+            "memory or fewer threads, or cut Dask data into smaller partitions."
         ) from error
-    return client
+    except Exception as error:
+        # A client that has lost its scheduler fails in many ways, by the call that it was in.
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise InputError(
+            "The cluster stopped, or could no longer be reached, before the work was done."
+        ) from error

@@ -59,7 +59,7 @@ def dask_source(X: Any, y: Any, weights: Any) -> Source:
     columns = tuple(map(str, X.columns)) if framed else numbered(X.shape[1])
     if len(set(columns)) < len(columns):
         raise InputError("The frame has two columns of one name. Rename one.")
-    parts = _parts(X)
+    parts = _parts(X, alone=not (is_dask_collection(y) or is_dask_collection(weights)))
     apart = [_aligned(v, name, X, parts) for v, name in ((y, "y"), (weights, "sample_weight"))]
     return Source(
         "the data" if framed else "X",
@@ -71,8 +71,9 @@ def dask_source(X: Any, y: Any, weights: Any) -> Source:
     )
 
 
-def _parts(collection: Any) -> list[Delayed]:
-    parts = collection.to_delayed()
+def _parts(collection: Any, *, alone: bool = False) -> list[Delayed]:
+    """Optimised apart, X and y would each repeat a sort or a merge, and order its rows unalike."""
+    parts = collection.to_delayed(optimize_graph=alone)
     return parts if isinstance(parts, list) else list(parts.ravel())
 
 
@@ -80,14 +81,14 @@ def _aligned(vector: Any, name: str, X: Any, parts: list[Delayed]) -> Sequence[A
     """For each of X's partitions, its share of `vector`."""
     if vector is None:
         return [None] * len(parts)
-    if not is_dask_collection(vector):
+    if in_memory := not is_dask_collection(vector):
         vector = np.asarray(vector, dtype=object if isinstance(vector, list) else None)
         vector = da.from_array(np.atleast_1d(vector), 1 << 20, name=False)
-    own = _parts(
-        vector.rechunk({1: -1}) if hasattr(vector, "chunks") and vector.ndim > 1 else vector
-    )
+    if isinstance(vector, da.Array) and vector.ndim > 1:
+        vector = vector.rechunk({1: -1})
+    own = _parts(vector)
     # Counting the rows would compute the data once more, so partitions that may match are paired.
-    if len(own) == len(parts) and not (_counted(X) and _counted(vector)):
+    if len(own) == len(parts) and not in_memory and not (_counted(X) and _counted(vector)):
         return own
     ours, theirs = _ends(X, parts), _ends(vector, own)
     if ours[-1] != theirs[-1]:

@@ -130,16 +130,10 @@ def _reasons_to_leave_out(surveys: list[Survey], n_rows: int) -> list[str]:
     """The reasons that only all of a file's rows can show."""
     shares = np.sum([survey.missing for survey in surveys], axis=0) / n_rows
     varies = np.min([s.low for s in surveys], axis=0) < np.max([s.high for s in surveys], axis=0)
-    return [
-        "empty"
-        if share == 1
-        else f"{share:.0%} missing"
-        if share > 0.5
-        else ""
-        if ok
-        else "constant"
-        for share, ok in zip(shares, varies, strict=True)
-    ]
+    reasons = np.where(varies, "", "constant").tolist()
+    for j in np.flatnonzero(shares > 0.5):
+        reasons[j] = "empty" if shares[j] == 1 else f"{shares[j]:.0%} missing"
+    return list(reasons)
 
 
 def _labels(
@@ -149,9 +143,8 @@ def _labels(
     if source.labelled:
         return labels_of(entries)
     repeats = shrunk(np.array([count for survey in surveys for count in survey.counts]))
-    cells = pl.Series(columns.target, entries, strict=False)[
-        np.arange(len(entries)).repeat(repeats)
-    ]
+    distinct = pl.Series(columns.target, entries, strict=False)
+    cells = distinct.gather(np.arange(len(entries)).repeat(repeats))
     table = Table(source.name, cells.to_frame(), np.arange(len(cells)) + 1, source.origin, "")
     labels = labels_in(Cells(table, options), columns.target, columns.declared)
     return replace(labels, codes=labels.codes[repeats.cumsum() - 1])

@@ -43,6 +43,7 @@ class RowGroups:
             keys = {name: pl.lit(value) for name, value in self.keys.items() if name not in have}
             for batch in file.iter_batches(size, self.groups, stored, use_threads=False):
                 frame = pl.DataFrame(batch).with_columns(**keys)
+                frame = frame.with_columns(pl.col(pl.String).str.strip_chars())
                 lines = np.arange(start + 1, start + 1 + frame.height)
                 yield Batch(Table(self.name, frame, lines, "file", "Parquet"))
                 start += frame.height
@@ -82,6 +83,11 @@ def _files(path: Path) -> tuple[dict[str, Path], list[str]]:
     if path.is_dir():
         found = {}
         for folder, inside, names in os.walk(path, onerror=_refuse, followlinks=True):
+            if logs := {"_delta_log", ".hoodie"}.intersection(inside):
+                raise InputError(
+                    f"{folder} has a {logs.pop()}, so its files may hold deleted and outdated "
+                    "rows. Pass the table as a Dask frame, or export it to Parquet."
+                )
             inside[:] = filter(_visible, inside)
             for file in (Path(folder, name) for name in filter(_visible, names)):
                 found[file.relative_to(path).as_posix()] = file

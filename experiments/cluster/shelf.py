@@ -10,23 +10,30 @@ import errno
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 from uuid import uuid4
 
 import numpy as np
 from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
-from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker, wait
+from distributed import Client, Future, WorkerPlugin, get_worker
 
 from ...core.errors import InputError
+from .waiting import gathered
 
 PREFIX = "logitlab-shelve-"
 MOST_LOSSES = 3
+# A worker that is passed over this often has paused for good, and its partitions count as lost.
+MOST_MISSES, MISS_SECONDS = 300, 0.1
 # Answers are fetched about this many bytes at a time, however many workers there are.
 BYTES_AT_ONCE = 1 << 26
+
+Job: TypeAlias = Callable[[list[Path]], Any]
+"""Runs on a worker, on the folders of some of its partitions."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class _Place:
     future: Future[Any]
     """While this is held, the files stay."""
     worker: str
+    folder: str
 
 
 class Shelf:
@@ -59,7 +67,7 @@ class Shelf:
     def each(self, jobs: Sequence[Callable[[Path], Any]]) -> list[Any]:
         """`job(folder)` for each partition and its own job, in order."""
         answers: dict[int, Any] = {}
-        for group, found in self._visit(_one_by_one, lambda group: [jobs[i] for i in group]):
+        for group, found in self._visit(lambda own: partial(_one_by_one, [jobs[i] for i in own])):
             answers.update(zip(group, found, strict=True))
         return [answers[index] for index in range(len(self))]
 
@@ -69,32 +77,37 @@ class Shelf:
         self._changes.append(jobs)
         return answers
 
-    def together(self, job: Callable[[list[Path]], Any]) -> Iterator[Any]:
+    def together(self, job: Job) -> Iterator[Any]:
         """`job(folders)` once for each thread of the cluster, so that few answers travel."""
-        return (answer for _, answer in self._visit(_all_at_once, lambda _: job))
+        return (answer for _, answer in self._visit(lambda _: job))
 
-    def _visit(
-        self, how: Callable[..., Any], work_for: Callable[[list[int]], Any]
-    ) -> Iterator[tuple[list[int], Any]]:
-        waiting, losses = list(range(len(self))), Counter[int]()
+    def _visit(self, job_for: Callable[[list[int]], Job]) -> Iterator[tuple[list[int], Any]]:
+        """Each group of partitions that lie together, with the answer of its job."""
+        waiting, losses, misses = list(range(len(self))), Counter[int](), 0
         while waiting:
             groups = self._grouped(waiting)
-            futures = [self._submit(how, work_for(group), group) for group in groups]
+            futures = [self._submit(job_for(group), group) for group in groups]
             waiting, lost = [], []
             for group, answer in zip(groups, self._answers(futures), strict=True):
                 if not isinstance(answer, _Missed):
                     yield group, answer
                     continue
                 waiting += group
-                if answer.gone or self._places[group[0]].worker not in self._client.nthreads():
+                worker = self._places[group[0]].worker
+                if answer.gone or misses == MOST_MISSES or worker not in self._client.nthreads():
                     lost += group
             losses.update(lost)
-            if lost and max(losses.values()) > MOST_LOSSES:
-                raise _workers_die()
+            if max(losses.values(), default=0) > MOST_LOSSES:
+                raise InputError(
+                    "The workers keep losing their rows, most likely for lack of memory. Give each "
+                    "more, or cut the data into smaller partitions."
+                )
             if lost:
                 self._restore(lost)
+                misses = 0
             elif waiting:  # its worker is busy or paused, so Dask gave the task to another
-                time.sleep(0.1)
+                time.sleep(MISS_SECONDS)
+                misses += 1
 
     def _grouped(self, indices: list[int]) -> list[list[int]]:
         held = defaultdict(list)
@@ -107,13 +120,13 @@ class Shelf:
             for thread in range(threads)
         ]
 
-    def _submit(self, how: Callable[..., Any], work: Any, group: list[int]) -> Future[Any]:
-        worker, keys = self._places[group[0]].worker, [self._places[i].future.key for i in group]
+    def _submit(self, job: Job, group: list[int]) -> Future[Any]:
+        places = [self._places[index] for index in group]
         # Not bound to its worker, for then the task would wait for ever if that one died.
         future: Future[Any] = self._client.submit(
-            _Visit(how, work, worker, keys, np.geterr()),
+            _Visit(job, places[0].worker, [place.folder for place in places], np.geterr()),
             key=f"logitlab-pass-{uuid4().hex}",
-            workers=[worker],
+            workers=[places[0].worker],
             allow_other_workers=True,
         )
         return future
@@ -121,34 +134,30 @@ class Shelf:
     def _answers(self, futures: list[Future[Any]]) -> Iterator[Any]:
         count = 4
         while futures:
-            with self._client.as_current():
-                wait(futures[:count])  # Ctrl-C inside `gather` would make Dask log a traceback
-            try:
-                answers = self._client.gather(futures[:count])
-            except KilledWorker as error:
-                raise _workers_die() from error
+            answers = gathered(self._client, futures[:count])
             if refusals := [answer for answer in answers if isinstance(answer, InputError)]:
                 raise refusals[0]
             del futures[:count]
             count = max(BYTES_AT_ONCE // max(map(sizeof, answers)), 1)
             yield from answers
 
-    def _shelve(self, indices: Iterable[int]) -> list[Any]:
-        tasks = {
-            index: delayed(_Shelving(self._store, [jobs[index] for jobs in self._changes]))(
+    def _shelve(self, indices: Sequence[int]) -> list[Any]:
+        tasks = [
+            delayed(_Shelving(self._store, [jobs[index] for jobs in self._changes]))(
                 self._partitions[index], dask_key_name=PREFIX + uuid4().hex
             )
             for index in indices
-        }
-        futures = self._client.compute(list(tasks.values()), optimize_graph=False)
+        ]
+        futures = self._client.compute(tasks, optimize_graph=False)
         try:
             answers = list(self._answers(list(futures)))
         except BaseException:  # a traceback that is kept must not keep the files
-            self._client.cancel(futures)
+            for future in futures:
+                future.release()
             raise
-        for index, future, (worker, _) in zip(tasks, futures, answers, strict=True):
-            self._places[index] = _Place(future, worker)
-        return [survey for _, survey in answers]
+        for index, future, (worker, folder, _) in zip(indices, futures, answers, strict=True):
+            self._places[index] = _Place(future, worker, folder)
+        return [survey for _, _, survey in answers]
 
     def _restore(self, lost: list[int]) -> None:
         for index in lost:
@@ -160,13 +169,6 @@ class Shelf:
                     "again. Write the data to Parquet files that do not change during the run."
                 )
         self._threads = self._client.nthreads()
-
-
-def _workers_die() -> InputError:
-    return InputError(
-        "The workers keep dying, most likely for lack of memory. Give each more, or cut the data "
-        "into smaller partitions."
-    )
 
 
 @dataclass(frozen=True)
@@ -190,22 +192,27 @@ class _Shelving:
                 change(folder)
         except (InputError, OSError) as error:
             return _refusal(error)
-        return worker.address, survey
+        return worker.address, str(folder), survey
 
 
+@dataclass(frozen=True, repr=False)  # Dask would spell out the job's arrays for its log
 class _Visit:
-    def __init__(
-        self, how: Callable[..., Any], work: Any, worker: str, keys: list[Any], errors: Any
-    ) -> None:
-        self.how, self.work, self.worker, self.keys, self.errors = how, work, worker, keys, errors
+    job: Job
+    worker: str
+    folders: list[str]
+    errors: Any
+    """What NumPy does about overflow and the like, where the job was given."""
 
     def __call__(self) -> Any:
-        worker = get_worker()
+        worker, folders = get_worker(), list(map(Path, self.folders))
         if worker.address != self.worker:
             return _Missed(gone=False)
+        # With --worker-port, a dead worker's successor has its address, but not its files.
+        if {folder.parent for folder in folders} != {Path(worker.local_directory)}:
+            return _Missed(gone=True)
         try:
             with np.errstate(**self.errors):
-                return self.how(self.work, [Path(worker.local_directory, key) for key in self.keys])
+                return self.job(folders)
         except FileNotFoundError:
             return _Missed(gone=True)
         except (InputError, OSError) as error:
@@ -225,10 +232,6 @@ def _refusal(error: InputError | OSError) -> InputError:
 
 def _one_by_one(jobs: list[Callable[[Path], Any]], folders: list[Path]) -> list[Any]:
     return [job(folder) for job, folder in zip(jobs, folders, strict=True)]
-
-
-def _all_at_once(job: Callable[[list[Path]], Any], folders: list[Path]) -> Any:
-    return job(folders)
 
 
 class _Sweeper(WorkerPlugin):

@@ -67,7 +67,8 @@ class _Usable:
         def side(test: bool) -> Iterator[Rows]:
             start = 0
             for rows, kept in self.pieces(folder):
-                chosen = kept[is_test[start : (start := start + len(kept))] == test]
+                chosen = kept[is_test[start : start + len(kept)] == test]
+                start += len(kept)
                 X = np.take(np.asarray(rows.X), chosen, axis=0)
                 if not np.array_equal(self.used, np.arange(X.shape[1])):
                     X = X.take(self.used, axis=1)

@@ -11,11 +11,11 @@ import polars as pl
 
 from ...core.arrays import Indices, Matrix, Vector
 from ...core.data.cells import Cells
+from ...core.data.columns import Column, stacked
 from ...core.data.dataset import require_weights
 from ...core.data.limits import MAX_CLASSES
 from ...core.data.options import DataOptions
 from ...core.data.records import checked_weights
-from ...core.data.tabular import stacked
 from ...core.data.target import labels_of
 from ...core.data.wording import listed
 from ...core.errors import InputError
@@ -105,13 +105,24 @@ def _labelled_rows(batch: Batch, columns: Columns, options: DataOptions) -> tupl
     # Rows without a target go first, so that what they hold cannot spoil a column.
     cells, weights = Cells(table.of_rows(labelled := codes >= 0), options), None
     if columns.weight is not None:
-        weights = cells.column(columns.weight, "number").usable().values
+        weights = _numbers(cells, columns.weight).values
     elif batch.weights is not None:
         weights = checked_weights(batch.weights, len(codes))[labelled]
     if weights is not None and weights.any():
         require_weights(weights)
-    X = stacked([cells.column(name, "number").usable() for name in columns.features])
+    X = stacked([_numbers(cells, name) for name in columns.features])
     return labels, Rows(X, codes[labelled], weights)
+
+
+def _numbers(cells: Cells, name: str) -> Column:
+    """What 1.234 means among decimal commas depends on the whole column, which no worker sees."""
+    column = cells.column(name, "number").usable()
+    if column.remarks and cells.options.decimal == "auto":
+        raise InputError(
+            f"In {cells.table.name}, the column {name!r} is text that would be read "
+            f"{column.remarks[0]}. Store it as numbers, or give --decimal point or --decimal comma."
+        )
+    return column
 
 
 def _distinct(cells: pl.Series) -> tuple[list[Any], Indices]:

@@ -90,7 +90,7 @@ def run_cv(
                     journal.keep(scores)
                 done[scores.number] = scores
                 show(bar.advanced_to(len(done)))
-        except KeyboardInterrupt:
+        except BaseException:
             if journal and (kept := sum(not scores.failed for scores in done.values())):
                 note(f"{kept:,} of {count:,} splits are kept in {out}: the same command resumes.")
             raise

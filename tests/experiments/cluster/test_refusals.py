@@ -1,5 +1,7 @@
+import os
 import socket
 import time
+from importlib import metadata
 
 import dask.array as da
 import numpy as np
@@ -25,6 +27,11 @@ def changed(**columns):
         (lambda f: [f, f.drop("b")], {}, "part.9.parquet lacks columns that are used: 'b'"),
         (lambda f: [f.drop("b"), f], {}, "part.8.parquet lacks columns that are used: 'b'"),
         (lambda f: [f] * 4 + [f.with_columns(b=pl.lit("high"))], {}, "part.12.*'high' is not a"),
+        (
+            lambda f: [f.with_columns(b=pl.lit(text)) for text in ("1.234", "1.234,5")],
+            {},
+            "part.9.parquet, the column 'b' is text .* decimal comma",
+        ),
         (lambda f: [f[:0], f[:0]], {}, "no rows"),
         (changed(y=1), {}, "only one class"),
         (changed(y=None), {}, "No row of rows has a value for the target"),
@@ -45,6 +52,12 @@ def test_a_damaged_file_is_not_skipped(client, write, table):
     folder = write(table())
     (folder / "part.11.parquet").write_bytes(b"")
     with pytest.raises(InputError, match=r"Cannot read part\.11\.parquet as Parquet"):
+        logitlab.compare(folder, scheduler=client)
+
+
+def test_a_delta_table_is_not_taken_for_its_files(client, write, table):
+    ((folder := write(table())) / "_delta_log").mkdir()
+    with pytest.raises(InputError, match="deleted and outdated rows"):
         logitlab.compare(folder, scheduler=client)
 
 
@@ -88,6 +101,22 @@ def test_an_unreachable_scheduler(tmp_path):
 def test_what_is_not_an_address(tmp_path):
     with pytest.raises(InputError, match="not a scheduler's address"):
         logitlab.compare(tmp_path, scheduler="tcp://127.0.0.1:port")
+
+
+@pytest.mark.parametrize(
+    ("found", "message"), [("0.0.1", "has logitlab 0.0.1"), (None, "Install logitlab")]
+)
+def test_a_worker_without_this_logitlab(client, tmp_path, monkeypatch, found, message):
+    odd = client.run(os.getpid).popitem()[1]
+
+    def version(name):
+        if os.getpid() != odd:
+            return metadata.version(name)
+        return found or metadata.version("no-such-package")
+
+    monkeypatch.setattr(connection, "version", version)
+    with pytest.raises(InputError, match=message):
+        logitlab.compare(tmp_path, scheduler=client)
 
 
 def test_without_dask(tmp_path, monkeypatch):

@@ -67,7 +67,7 @@ def test_separation_is_found(client, write, table):
 def test_sorted_text_labels_with_a_rare_class_and_weights(both, table):
     frame = table(classes=3).sort("y")
     words = np.array(["b", "C", "a"])[frame["y"]].tolist()
-    words[3], words[5], words[-1], words[-2] = "B", "NA", "z", None
+    words[3], words[5], words[-1], words[-2] = "B", " NA", "z", None
     weights = np.random.default_rng(0).integers(0, 3, len(frame))
     weights[-1] = 1
     spread, _ = both(frame.with_columns(y=pl.Series(words), w=weights), sample_weight="w")
@@ -131,6 +131,26 @@ def test_dask_array_cut_unlike_its_labels(client, assert_same):
     assert_same(
         logitlab.compare(*chunked, scheduler=client, **options), logitlab.compare(X, y, **options)
     )
+
+
+@pytest.mark.parametrize("step", ["sort", "merge"])
+def test_labels_keep_their_rows_through_a_shuffle(client, write, table, step):
+    frame = table().with_columns(key=pl.int_range(pl.len()) % 7)
+    rows = dd.read_parquet(write(frame))
+    keys = dd.from_dict({"key": range(7)}, npartitions=2)
+    rows = rows.sort_values("key") if step == "sort" else rows.merge(keys, on="key")
+    options = {"backends": "reference", "test_size": 0}
+    spread = logitlab.compare(rows.drop(columns="y"), rows.y, scheduler=client, **options)
+    local = logitlab.compare(frame, **options)
+    np.testing.assert_allclose(spread.runs["reference"].coef, local.runs["reference"].coef, 1e-9)
+
+
+def test_a_feature_named_y_stays_when_the_labels_come_apart(client, table, assert_same):
+    frame = table().to_pandas()
+    X, y = frame[["a", "b"]].rename(columns={"a": "x", "b": "y"}), frame["y"].to_numpy()
+    spread = logitlab.compare(dd.from_pandas(X, 2), y, scheduler=client, backends="reference")
+    assert spread.data.features == ("x", "y")
+    assert_same(spread, logitlab.compare(X, y, backends="reference"))
 
 
 @pytest.mark.parametrize("apart", [False, True])

@@ -143,7 +143,7 @@ def test_rows_that_are_not_in_memory_are_refused():
 
 
 def test_a_cluster_that_loses_its_last_worker_is_not_waited_on_for_ever(monkeypatch, tmp_path):
-    monkeypatch.setattr("logitlab.experiments.cluster.spreading.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("logitlab.experiments.cluster.waiting.PATIENCE_SECONDS", 0)
     with start_cluster(1, processes=False) as cluster:
 
         def show(line):
@@ -151,6 +151,6 @@ def test_a_cluster_that_loses_its_last_worker_is_not_waited_on_for_ever(monkeypa
                 cluster.scale(0)
 
         options = {"repeats": 400, "backends": "reference", "scheduler": cluster}
-        with pytest.raises(logitlab.InputError, match="lost its last worker"):
+        with pytest.raises(logitlab.InputError, match="has had no worker"):
             run_cv("iris", None, CvSettings.from_keywords(options), tmp_path, show)
     assert any(tmp_path.glob(".resume/*/*.json"))
