@@ -1,18 +1,26 @@
-"""Fitted models from any library, and files, as plain weights. No library is imported for it."""
+"""Fitted models from any library, and files, as plain weights. No library is imported for it.
+
+A model that can be called is: its weights stand for it only if they give what it gives.
+"""
 
 import math
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Theta
 from ..core.errors import InputError
 from ..core.explain.objective import Objective
 from ..core.explain.weights import Weights
 from ..core.problem import Link
+from .forward import Forward, forward_of, framework_of, libraries_of, link_of
+from .networks import NOT_ITS_WEIGHTS, Network
 from .weight_files import from_array, from_mapping, numbers, read_weights
 
 
@@ -20,36 +28,55 @@ from .weight_files import from_array, from_mapping, numbers, read_weights
 class Model:
     weights: Weights
     preprocessing: Any = None
-    """A pipeline's fitted steps before the last. The weights apply to its `transform(X)`."""
+    """What it does to its rows first. The weights apply to its `transform(X)`."""
     link: Link | None = None
     """How its scores become probabilities, where the model says."""
 
 
-def as_model(model: Any, source: str | None = None) -> Model:
+@dataclass(frozen=True)
+class _Steps:
+    """A slice of a pipeline would not do: it refuses to end in a step that learns nothing."""
+
+    steps: tuple[Any, ...]
+
+    def transform(self, X: Any) -> Any:
+        for step in self.steps:
+            X = step.transform(X)
+        return X
+
+
+def as_model(model: Any) -> Model:
     """From a path, arrays, `(coef, intercept)`, a dict, or a fitted model. It is left unchanged."""
     if isinstance(model, Model):
         return model
     if isinstance(model, str | os.PathLike):
         return Model(read_weights(Path(model)))
-    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    libraries = libraries_of(model)
     plain = libraries <= {"builtins", "collections", "numpy", "pandas", "typing"}
-    source = source or ("weights" if plain else type(model).__name__)
+    source = "weights" if plain else type(model).__name__
+    if network := as_network(model):
+        if network.prepares_its_rows():
+            return Model(network.weights, network)
+        return _verified(network.weights, network.forward)
     if "sklearn" in libraries or hasattr(model, "coef_"):
         return _from_sklearn(model, source)
     if "statsmodels" in libraries:
-        return Model(_from_statsmodels(model, source))
-    if "torch" in libraries and hasattr(model, "state_dict"):
-        return Model(from_mapping(model.state_dict(), source))
-    if libraries & {"keras", "tf_keras"} and hasattr(model, "get_weights"):
-        return _from_keras(model, source)
+        return _from_statsmodels(model, source)
     if isinstance(model, Mapping):
         return Model(from_mapping(model, source))
-    if hasattr(model, "coef") and hasattr(model, "intercept"):  # a run of `compare`
+    if hasattr(model, "coef") and hasattr(model, "intercept"):  # such as a run of `compare`
         weights = from_mapping({"coef": model.coef, "intercept": model.intercept}, source)
+        if hasattr(model, "predict_proba"):
+            return _verified(weights, model.predict_proba)
         return Model(weights, link=getattr(getattr(model, "model", model), "link", None))
     if is_coef_and_intercept(model):
         return Model(from_mapping({"coef": model[0], "intercept": model[1]}, source))
     return Model(from_array(model, source))
+
+
+def as_network(model: Any) -> Network | None:
+    forward = forward_of(model) if framework_of(model) else None
+    return None if forward is None else Network(model, type(model).__name__, forward)
 
 
 def is_coef_and_intercept(value: Any) -> bool:
@@ -65,33 +92,72 @@ def is_coef_and_intercept(value: Any) -> bool:
     return intercept.size == 1 or (coef.ndim == 2 and intercept.size in coef.shape)
 
 
+def _verified(weights: Weights, forward: Forward) -> Model:
+    """The weights, laid out as the model uses them, and the link that it is seen to apply."""
+    errors, thetas = [], list(_arrangements(weights))
+    for theta in thetas:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # made-up rows have no column names
+                link = link_of(forward, theta)
+        except Exception as error:  # from the user's own code
+            errors.append(error)
+            continue
+        if link:
+            return Model(replace(weights, coef=theta[:-1].T, intercept=theta[-1]), link=link)
+    if errors and len(errors) == len(thetas):
+        raise InputError(
+            f"{weights.source} cannot be run on an array of rows ({errors[0]}), so its weights "
+            "may not be what it computes. To judge the weights alone, pass (coef, intercept)."
+        ) from errors[0]
+    raise InputError(f"{weights.source} {NOT_ITS_WEIGHTS}")
+
+
+def _arrangements(weights: Weights) -> Iterator[Theta]:
+    """Either way round; and without an intercept apart, with none or with one at either end."""
+    for table in (weights.coef.T, weights.coef):
+        if weights.intercept is None:
+            yield np.vstack([table, 0 * table[0]])
+            yield from (table, np.roll(table, -1, axis=0)) if len(table) > 1 else ()
+        elif len(weights.intercept) in (1, table.shape[1]):
+            yield np.vstack([table, np.broadcast_to(weights.intercept, table.shape[1])])
+
+
 def _from_sklearn(model: Any, source: str) -> Model:
     model = getattr(model, "best_estimator_", model)
-    if hasattr(model, "steps"):
-        last = _from_sklearn(model.steps[-1][1], source)
-        if last.preprocessing is not None:
-            raise InputError(f"{source}: flatten the pipeline; its last step is another pipeline.")
-        return replace(last, preprocessing=model[:-1] if len(model.steps) > 1 else None)
+    if isinstance(getattr(model, "steps", None), list):
+        *before, final = (step for _, step in model.steps)
+        last = _from_sklearn(final, source)
+        steps = tuple(step for step in (*before, last.preprocessing) if hasattr(step, "transform"))
+        return replace(last, preprocessing=_Steps(steps) if steps else None)
     one_per_class = type(model).__name__ == "OneVsRestClassifier"
     parts = getattr(model, "estimators_", [model]) if one_per_class else [model]
-    if not all(hasattr(part, "coef_") for part in parts):
+    if not all(getattr(part, "coef_", None) is not None for part in parts):
         raise InputError(f"{source} has no coef_: it is not fitted yet, or is not a linear model.")
-    coef = np.vstack([numbers(part.coef_, source) for part in parts])
-    intercept = np.hstack([getattr(part, "intercept_", 0.0) for part in parts])
-    link: Link = "binary" if len(coef) == 1 else "multinomial"
-    if len(coef) > 1 and (one_per_class or type(model).__name__ == "SGDClassifier"):
-        link = "ovr"
+    intercepts = [part.intercept_ for part in parts if hasattr(part, "intercept_")]
     weights = Weights(
         source,
-        coef,
-        np.broadcast_to(numbers(intercept, source), len(coef)),
+        np.vstack([numbers(part.coef_, source) for part in parts]),
+        numbers(np.hstack(intercepts), source) if intercepts else None,
         _texts(getattr(model, "feature_names_in_", None)),
         _texts(getattr(model, "classes_", None)),
-        _claimed(parts[0], link),
-        any(_is_logistic(part) and np.max(part.n_iter_) >= part.max_iter for part in parts),
-        float(parts[0].tol) if _is_logistic(parts[0]) else 0.0,
     )
-    return Model(weights, link=link)
+    # A LogisticRegression that was given its weights alone cannot be called, and need not be.
+    if hasattr(model, "predict_proba") and type(model).__name__ != "LogisticRegression":
+        found = _verified(weights, model.predict_proba)
+    else:
+        k, intercept = len(weights.coef), weights.intercept
+        intercept = np.broadcast_to(0.0 if intercept is None else intercept, k)
+        link: Link = "binary" if k == 1 else "ovr" if one_per_class else "multinomial"
+        found = Model(replace(weights, intercept=intercept), link=link)
+    if not (found.link and all(map(_is_logistic, parts))):
+        return found
+    weights = replace(
+        found.weights,
+        claimed=_claimed(parts[0], found.link),
+        gave_up=any(np.max(part.n_iter_) >= part.max_iter for part in parts),
+        tolerance=float(parts[0].tol),
+    )
+    return replace(found, weights=weights)
 
 
 def _is_logistic(model: Any) -> bool:
@@ -99,7 +165,7 @@ def _is_logistic(model: Any) -> bool:
 
 
 def _claimed(model: Any, link: Link) -> Objective | None:
-    if not _is_logistic(model) or isinstance(model.class_weight, Mapping):
+    if isinstance(model.class_weight, Mapping):
         return None
     penalty = getattr(model, "penalty", "deprecated")
     C = math.inf if penalty is None else float(model.C)
@@ -114,23 +180,18 @@ def _claimed(model: Any, link: Link) -> Objective | None:
     )
 
 
-def _from_statsmodels(result: Any, source: str) -> Weights:
+def _from_statsmodels(result: Any, source: str) -> Model:
     if not hasattr(result, "params"):
         raise InputError(f"{source} has no params: pass the result of its fit().")
+    if np.any(getattr(result.model, "offset", None)):
+        raise InputError(f"{source} was fitted with an offset, which no weights can stand for.")
     coef = np.atleast_2d(numbers(result.params, source).T)
+    # The first of several classes has no weights of its own.
+    whole = np.vstack([0 * coef[0], coef]) if np.ndim(result.params) == 2 else coef
+    predict = partial(result.model.predict, np.asarray(result.params))
+    link = _verified(Weights(source, whole, np.zeros(len(whole))), predict).link
     names = _texts(getattr(result.model, "exog_names", None))
-    return Weights(source, coef, names=names)
-
-
-def _from_keras(model: Any, source: str) -> Model:
-    layers = [layer for layer in getattr(model, "layers", [model]) if layer.get_weights()]
-    if len(layers) != 1 or not hasattr(layers[0], "kernel"):
-        found = ", ".join(type(layer).__name__ for layer in layers) or "none: build it first"
-        raise InputError(f"{source} must have weights in one Dense layer alone; it has {found}.")
-    kernel, *bias = (numbers(array, source) for array in layers[0].get_weights())
-    weights = Weights(source, kernel.T, bias[0] if bias else np.zeros(kernel.shape[1]))
-    activation = getattr(layers[0].activation, "__name__", "")
-    return Model(weights, link="ovr" if activation == "sigmoid" else None)
+    return Model(Weights(source, coef, names=names), link=link)
 
 
 def _texts(values: Any) -> tuple[str, ...] | None:

@@ -20,6 +20,7 @@ NAME_KEYS = ("features", "feature_names", "feature_names_in", "names", "columns"
 NESTED_KEYS = ("state_dict", "model_state_dict", "model")
 ESTIMATE_COLUMNS = ("estimate", "coef", "coef.", "coefficient")
 STATISTICS = re.compile(r"std\W*err|se$|pr\(|p>|p\W?value")
+SCALER_KEY = re.compile(r"(.*[._/])?(mean|std|var|variance|scale|mu|sigma)_?", re.IGNORECASE)
 Labels: TypeAlias = tuple[str, ...] | None
 EXAMPLE = '{"coef": [[...]], "intercept": [...]}'
 
@@ -116,6 +117,12 @@ def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
             raise InputError(
                 f"{source} has no entry 'coef'. Save the weights as {EXAMPLE}."
             ) from error
+    if scaler := [str(key) for key in content if _is_of_a_scaler(str(key), content[key])]:
+        raise InputError(
+            f"{source} holds {', '.join(scaler)} beside the weights, and does not say how the "
+            "model applies them. Pass the model itself to logitlab.explain, or save the weights "
+            "alone."
+        )
     weights = _by_name(coef, source) if isinstance(coef, Mapping) else from_array(coef, source)
     intercept, names, classes = entry(INTERCEPT_KEYS), entry(NAME_KEYS), entry(("classes",))
     return Weights(
@@ -125,6 +132,11 @@ def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
         weights.names or _labels(names, source),
         weights.classes or _labels(classes, source),
     )
+
+
+def _is_of_a_scaler(key: str, value: Any) -> bool:
+    """A single number is more likely a score."""
+    return bool(SCALER_KEY.fullmatch(key)) and (isinstance(value, list) or np.ndim(value) > 0)
 
 
 def _by_name(content: Mapping[Any, Any], source: str) -> Weights:

@@ -22,10 +22,10 @@ from ...core.explain.weights import layouts
 from ...core.options import from_keywords
 from ...core.problem import Link
 from ...core.rows import Features, Sparse
+from .. import forward
 from ..explain import explain
 from ..explain_options import AgreementOptions
-from ..models import Model, as_model
-from . import forward
+from ..models import Model, as_model, as_network
 from .options import AllRowsOptions
 
 AFTER_THE_STEPS = (
@@ -89,9 +89,13 @@ def assert_agree(a: Any, b: Any, X: Any, y: Any = None, **options: Any) -> None:
 
 
 def _side(given: Any) -> _Side:
-    run = forward.forward_of(given)
+    """A network is run whatever it computes, and its weights serve only to name a fault."""
+    network, run = as_network(given), forward.forward_of(given)
+    # Their own models take frames and text, where a port is given an array of numbers.
+    if not network and type(given).__module__.startswith(("sklearn.", "logitlab.")):
+        run = None
     try:
-        model = as_model(given)
+        model = Model(network.weights) if network else as_model(given)
     except InputError:
         if run is None:
             raise
@@ -121,8 +125,6 @@ def _in_a_forward_pass(sides: tuple[_Side, _Side], agree: Callable[..., bool]) -
                 "  Fix: Look for a sigmoid or softmax applied twice, an extra activation, or "
                 "scaling that differs from training's."
             )
-        elif not agree(side, replace(weights, model=replace(side.model, link="ovr"))):
-            yield f"{side.name} does more than apply its weights, so they cannot show the cause."
 
 
 def _in_the_weights(a: Any, b: Any, rows: _Rows, options: dict[str, Any]) -> list[str]:

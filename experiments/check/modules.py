@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Matrix, Theta
 from ...core.errors import InputError
-from .forward import evaluating
+from ..forward import evaluating, framework_of
 
 
 class Module(ABC):
@@ -29,9 +29,9 @@ class Module(ABC):
 
     @staticmethod
     def of(model: Any, loss: Any, optimizer: Any, n_features: int) -> "Module":
-        if hasattr(model, "trainable_variables"):
+        if framework_of(model) == "keras":
             return _Keras(model, loss, optimizer, n_features)
-        if hasattr(model, "named_parameters"):
+        if framework_of(model) == "torch":
             return _Torch(model, loss, optimizer, n_features)
         raise InputError(f"Give a torch module or a Keras model, not {type(model).__name__}.")
 

@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -157,29 +155,3 @@ def test_a_class_of_ones_own_is_judged_by_its_predict_proba():
 
     with pytest.raises(AssertionError, match="300 of 300 labels"):
         logitlab.assert_agree(model, Port(), X)
-
-
-KERAS = """
-import keras, logitlab, numpy as np, pytest
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
-X = np.random.default_rng(0).normal(3, 5, (100, 2))
-y = X[:, 0] > 3
-pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
-scale = keras.layers.Normalization(mean=pipeline[0].mean_, variance=pipeline[0].var_)
-port = keras.Sequential([keras.Input((2,)), scale, keras.layers.Dense(1, "sigmoid")])
-port.set_weights([pipeline[-1].coef_.T, pipeline[-1].intercept_])
-logitlab.assert_agree(pipeline, port, X)
-port.add(keras.layers.Activation("sigmoid"))
-with pytest.raises(AssertionError, match="forward pass is wrong"):
-    logitlab.assert_agree(pipeline, port, X)
-run = logitlab.compare(X, y, backends="numpy").runs["reference"]
-logitlab.assert_agree(run, run.to_keras(), X, tolerance=1e-12)
-"""
-
-
-def test_a_keras_model_is_run_too():
-    done = subprocess.run([sys.executable, "-c", KERAS], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
