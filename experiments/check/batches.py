@@ -23,48 +23,48 @@ from .updates import EXACT, OPTIMIZERS, Update, find_update, weighted_rules
 BATCH_ROWS = (4, 1, 8, 16, 32, 64, 128, 256)
 
 
-def in_batches(program: Program, setup: Setup, their_rows: int) -> Inspection | None:
-    if (found := _single_batch(program, setup)) is None:
+def in_batches(setup: Setup) -> Inspection | None:
+    if (found := _single_batch(setup)) is None:
         return None
     reading, update = found
     size = update.path.data.n_rows
-    causes = faults.of_update(update, their_rows, batched=True)
+    causes = faults.of_update(update, setup.their_rows, batched=True)
     # Six varied rows matched nothing. On identical ones, = for += looks like a second division.
     if size == BATCH_ROWS[0] and any(cause.code == "divided_twice" for cause in causes):
-        return Inspection("faulty", (faults.LAST_ROW,), reading, update.rule)
-    causes = causes or _of_zero_labels(program, reading, update)
-    inspection = Inspection(
-        "faulty", causes, reading, update.rule, update.strengths, update.optimizer, size
-    )
-    if causes:
-        return inspection
+        return Inspection((faults.LAST_ROW,), reading, update.rule)
+    causes = causes or _of_zero_labels(setup.program, reading, update)
+    inspection = Inspection(causes, reading, update.rule, update.strengths, update.optimizer, size)
+    return inspection if causes else _on_many_batches(setup, inspection, update)
+
+
+def _on_many_batches(setup: Setup, inspection: Inspection, update: Update) -> Inspection:
+    program, reading, size = setup.program, inspection.reading, update.path.data.n_rows
     many = resized(setup.probe, PROBE_ROWS * (1 if size == 1 else 4))
     speed = pace(program, many, reading) or 0.0
     # Gradients zeroed once a pass make its length grow with the square of its batches.
     if update.optimizer == "plain":
         quarter = pace(program, Data(many.rows[: many.n_rows // 4], many.n_classes), reading)
         if quarter and speed > 8 * quarter:
-            return replace(inspection, causes=(faults.NEVER_ZEROED,))
-    l2 = _strength_among_batches(program, reading, update, many.n_rows)
-    shared = l2 < 2 * update.strengths[0] * size / many.n_rows and size < many.n_rows / 8
-    strengths = update.strengths * [0, 1, 1]
-    strengths[0] = update.strengths[0] * size / their_rows if shared else l2
-    inspection = replace(inspection, strengths=strengths)
-    lefts = []
+            return inspection.because(faults.NEVER_ZEROED)
+    strengths, theirs = update.strengths.copy(), update.strengths.copy()
+    strengths[0] = _strength_among_batches(program, reading, update, many.n_rows)
+    over_all_rows = strengths[0] < 2 * theirs[0] * size / many.n_rows and size < many.n_rows / 8
+    theirs[0] = theirs[0] * size / setup.their_rows if over_all_rows else strengths[0]
+    inspection = replace(inspection, strengths=theirs)
+    lefts, intercept = [], update.path.intercept
     for run in long_runs(program, many, [reading], min(lr_for(speed), update.path.lr)):
-        lefts.append(left_at(many, reading, update.rule, run.sound.theta, l2, strengths[2]))
+        lefts.append(left_at(many, update.rule, run.sound.theta, strengths, intercept=intercept))
         if lefts[-1] < NOISE * (2 if len(lefts) >= 4 and not run.settled else 1):
-            if overflows(program, setup, reading, update):
-                return replace(inspection, causes=(faults.OVERFLOW,))
-            return replace(inspection, code="correct")
+            spoilt = overflows(setup, reading, update)
+            return inspection.because(faults.OVERFLOW) if spoilt else inspection
         if run.settled and (named := run.named):
-            return replace(inspection, causes=tuple(faults.of_rule(named.rule)), rule=named.rule)
+            return replace(inspection, causes=faults.of_rule(named.rule), rule=named.rule)
         # Longer and gentler runs that get no nearer are not held back by noise or by time.
         if len(lefts) > 2 and min(lefts) > ELSEWHERE and 0.85 < lefts[-1] / lefts[-2] < 1.18:
-            if ignores_order(program, setup):  # no batches: identical rows only hid its slip
-                return Inspection("faulty", (faults.RESTS_ELSEWHERE,), reading, update.rule)
-            return replace(inspection, causes=(faults.BATCHES,))
-    return replace(inspection, code="undecided", causes=(faults.UNDECIDED,))
+            if ignores_order(setup):  # no batches: identical rows only hid its slip
+                return Inspection((faults.RESTS_ELSEWHERE,), reading, update.rule)
+            return inspection.because(faults.BATCHES)
+    return inspection.because(faults.UNDECIDED)
 
 
 def _of_zero_labels(program: Program, reading: Reading, update: Update) -> tuple[Cause, ...]:
@@ -72,15 +72,12 @@ def _of_zero_labels(program: Program, reading: Reading, update: Update) -> tuple
     one = update.path.data
     if one.n_classes > 2 or not one.rows.y.all():
         return ()
-    path = trace(program, uniform(one.n_rows, one.n_features, 2, 0), reading)
-    if path and len(path.thetas) == 1:
-        return tuple(faults.of_rule(Rule(update.rule.objective, LOSSES["signed_labels"])))
-    again = path and find_update(path, rules(reading.outputs, choices=False), ["plain"], EXACT)
-    return (
-        tuple(faults.of_rule(again.rule))
-        if again and again.rule.loss.code == "signed_labels"
-        else ()
-    )
+    if (path := trace(program, uniform(one.n_rows, one.n_features, 2, 0), reading)) is None:
+        return ()
+    if len(path.thetas) == 1:
+        return faults.of_rule(Rule(update.rule.objective, LOSSES["signed_labels"]))
+    again = find_update(path, rules(path.data, reading.outputs), ["plain"], EXACT)
+    return faults.of_rule(again.rule) if again and again.rule.loss.code == "signed_labels" else ()
 
 
 def _strength_among_batches(program: Program, reading: Reading, update: Update, n: int) -> float:
@@ -102,18 +99,19 @@ def _strength_among_batches(program: Program, reading: Reading, update: Update, 
     return float(measured) if measured < 0.7 * own else own
 
 
-def _single_batch(program: Program, setup: Setup) -> tuple[Reading, Update] | None:
+def _single_batch(setup: Setup) -> tuple[Reading, Update] | None:
     d, n_classes = setup.probe.n_features, setup.probe.n_classes
     probes = [uniform(n, d, n_classes, n_classes - 1) for n in BATCH_ROWS]
     # On identical rows, a step size that may change could stand in for any loss.
     steady = [name for name in OPTIMIZERS if name != "schedule"]
     # Centring turns identical rows into zeros.
-    probes = [] if rescales(program, setup) else probes
+    probes = [] if rescales(setup) else probes
     for probe in (varied(max(6, n_classes), d, n_classes), *probes):
         mixed, moved = probe.rows.y[0] == 0, False
         for reading in setup.readings[:4]:
-            if (path := trace(program, probe, reading, setup.lead)) and len(path.thetas) > 4:
-                moved, candidates = True, [*rules(reading.outputs, choices=mixed)]
+            path = trace(setup.program, probe, reading, setup.lead)
+            if path and len(path.thetas) > 4:
+                moved, candidates = True, [*rules(probe, reading.outputs)]
                 candidates += weighted_rules(path) if mixed else []
                 if update := find_update(path, candidates, OPTIMIZERS if mixed else steady, EXACT):
                     return reading, update

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ...core.arrays import Theta
 from ...core.explain.data import Data
 from ...core.messages import Cause
 from ..worker import WorkerError
 from . import faults
 from .hosted import Feed, Returned
+from .inspection import Inspection
 from .probes import PROBE_ROWS, varied
 from .program import Program, tolerating_exceptions
-from .readings import Reading, readings, shapes
+from .readings import Reading, readings
+from .rules import textbook
 
 SMALL_LR = 1e-3
 # Code that reports every so many steps may fail when it is given fewer.
@@ -19,10 +22,29 @@ MANY_STEPS = 1000
 
 @dataclass(frozen=True)
 class Setup:
+    """The code, with made-up data that it accepts and the ways to read its answer."""
+
+    program: Program
     probe: Data
     readings: list[Reading]
     lead: int
     """Steps added to every call, for code that cannot take few."""
+    their_rows: int
+
+    @property
+    def likeliest(self) -> Reading:
+        return self.readings[0]
+
+    def after(
+        self, steps: int, lr: float, data: Data | None = None, reading: Reading | None = None
+    ) -> Theta | None:
+        """Its weights; by default on the probe, and as they are likeliest to be read."""
+        data, reading = data or self.probe, reading or self.likeliest
+        return self.program.weights(data, reading, lr, self.lead + steps)
+
+    def finding(self, cause: Cause) -> Inspection:
+        """For code of which nothing else is known."""
+        return Inspection((cause,), self.likeliest, textbook(self.likeliest.outputs))
 
 
 class Stuck(Exception):
@@ -49,7 +71,7 @@ def establish(program: Program, theirs: Data) -> Setup:
                 short = program.call(probe, SMALL_LR, lead + 2)
                 long = program.call(probe, SMALL_LR, lead + 3) if program.takes_steps else short
                 if found := readings(short, long, probe.n_features, probe.n_classes):
-                    return Setup(probe, found, lead)
+                    return Setup(program, probe, found, lead, n)
                 if (feed.turned, feed.column_start) != (given.turned, given.column_start):
                     continue  # a guess at the shapes is not held against the code
                 if evidence := broadcast_evidence(short, probe, table=True):
@@ -101,7 +123,8 @@ def _unreadable(returned: Returned, probe: Data) -> Cause:
     if not returned:
         return Cause("no_weights", "It returns no weights.", fix)
     message = f"For {probe.n_features} features and {probe.n_classes} classes it returned shapes "
-    return Cause("unreadable", f"{message}{shapes(returned)}, and none can be the weights.", fix)
+    shapes = ", ".join(str(array.shape) for array in list(returned.values())[:6])
+    return Cause("unreadable", f"{message}{shapes}, and none can be the weights.", fix)
 
 
 def _likely_slip(program: Program, probe: Data, error: WorkerError) -> Iterator[Cause]:

@@ -20,6 +20,7 @@ from ..trial import Trial
 from .inspection import Inspection
 from .options import CheckOptions
 from .program import Program
+from .resting import left_at
 from .tracing import start_of
 
 # With no count given, a run takes as many of these steps as are quick.
@@ -44,7 +45,7 @@ class Ending:
 def intended(inspection: Inspection, n_rows: int) -> Objective:
     """What the code would minimise with its faults mended: its penalty and its choices stay."""
     l2, _, l1 = np.abs(inspection.strengths)
-    if any(cause.code == "overwritten" for cause in inspection.causes):
+    if inspection.has("overwritten"):
         l2 = l1 = 0.0
     return replace(
         inspection.rule.objective,
@@ -169,11 +170,7 @@ def _judged(
 
 def _rests_elsewhere(inspection: Inspection, data: Data, theta: Theta) -> bool:
     """Whether a faulty gradient has vanished, so that more steps would change nothing."""
-    rule, codes = inspection.rule, {cause.code for cause in inspection.causes}
-    if rule.sound and not codes & {"intercept_missing", "intercept_penalized"}:
+    if inspection.rule.sound and not inspection.has("intercept_missing", "intercept_penalized"):
         return False
-    l2, bias_l2, _ = inspection.strengths
-    trained = data.trained(rule.objective, theta)
-    slope = rule.gradient(data, trained) + np.vstack([l2 * trained[:-1], bias_l2 * trained[-1]])
-    slope[-1] *= "intercept_missing" not in codes and inspection.reading.intercept != "none"
-    return bool(np.linalg.norm(slope) < 1e-4 * np.linalg.norm(rule.gradient(data, 0 * theta)))
+    intercept = inspection.reading.intercept != "none" and not inspection.has("intercept_missing")
+    return left_at(data, inspection.rule, theta, inspection.strengths, intercept=intercept) < 1e-4

@@ -1,8 +1,8 @@
 """Asks the two questions in turn, and gathers the answers."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ...core.explain import wording
 from ...core.explain.data import Data
 from ...core.explain.objective import Objective
-from ...core.messages import Verdict
+from ...core.messages import Cause, Verdict
 from ..worker import WorkerError
 from . import faults
 from .calling import Setup, Stuck, establish
@@ -18,15 +18,15 @@ from .convergence import EASIER, Ending, intended, run_to_the_end
 from .inspection import Code, Inspection
 from .material import Material
 from .options import CheckOptions
-from .program import Program
+from .program import Program, dense
 from .replay import inspect
 from .result import CodeCheck, FirstStep
 from .tracing import start_of
 from .updates import OPTIMIZERS
 
 # Errors that a step too long for the data can cause in correct code.
-NUMERICAL = ("LinAlgError", "nan", "diverge")
-OVERFLOWS = ("OverflowError", "FloatingPointError", "math domain", "expected a positive input")
+NUMERICAL = re.compile(r"LinAlgError|\bnans?\b|isnan|diverge", re.IGNORECASE)
+OVERFLOWS = re.compile("OverflowError|FloatingPointError|math domain|expected a positive input")
 
 
 def examine(
@@ -37,18 +37,11 @@ def examine(
         if not program.takes_steps and options.steps:
             material = replace(material, notes=(*material.notes, "It takes no count of steps."))
         material, inspection = _inspected(program, material, show)
-    except (Stuck, WorkerError) as error:
-        if isinstance(error, Stuck):
-            stuck = error
-        else:  # code that has answered once may only be slow
-            slow = program.answered and error.code == "timeout"
-            stuck = Stuck(faults.stopped(error), faulty=not slow)
-        ending = Ending(Verdict.FAILED, "It gave no weights to judge.")
-        code: Code = "faulty" if stuck.faulty else "undecided"
-        notes = tuple(_passed_over(program))
-        return CodeCheck(
-            program.name, code, stuck.causes, ending, material.description, notes=notes
-        )
+    except Stuck as stuck:
+        return _without_weights(program, material, stuck)
+    except WorkerError as error:
+        slow = program.answered and error.code == "timeout"  # it has answered once
+        return _without_weights(program, material, Stuck(faults.stopped(error), faulty=not slow))
 
     material = material.for_reading(inspection.reading)
     data = material.data
@@ -66,12 +59,8 @@ def examine(
         first_step = _first_step(program, inspection, data, ending.lr)
     except WorkerError as error:
         ending = Ending(Verdict.FAILED, f"On your data it stopped: {error.message}")
-        numerical = any(word.lower() in error.message.lower() for word in NUMERICAL)
-        overflow, stop = any(word in error.message for word in OVERFLOWS), faults.stopped(error)
-        if numerical or overflow:
-            stop = replace(stop, fix=f"{EASIER}, or lower the learning rate.")
-        causes = (*causes, *[faults.OVERFLOW] * (overflow and code == "correct"), stop)
-        code = code if numerical or error.code == "timeout" else "faulty"
+        code, more = _of_a_failed_run(code, error)
+        causes += more
     if ending.cause and code != "faulty":
         causes = (*causes, ending.cause)
     known = inspection.code == "correct" or inspection.optimizer is not None
@@ -90,6 +79,23 @@ def examine(
     )
 
 
+def _without_weights(program: Program, material: Material, stuck: Stuck) -> CodeCheck:
+    ending = Ending(Verdict.FAILED, "It gave no weights to judge.")
+    code: Code = "faulty" if stuck.faulty else "undecided"
+    notes = tuple(_passed_over(program))
+    return CodeCheck(program.name, code, stuck.causes, ending, material.description, notes=notes)
+
+
+def _of_a_failed_run(code: Code, error: WorkerError) -> tuple[Code, tuple[Cause, ...]]:
+    """The code passed on the probes, and stopped on the user's data."""
+    stop, numerical = faults.stopped(error), bool(NUMERICAL.search(error.message))
+    overflow = bool(OVERFLOWS.search(error.message))
+    if numerical or overflow:
+        stop = replace(stop, fix=f"{EASIER}, or lower the learning rate.")
+    causes = (faults.OVERFLOW, stop) if overflow and code == "correct" else (stop,)
+    return code if numerical or error.code == "timeout" else "faulty", causes
+
+
 def _may_have(inspection: Inspection, C: float, n_rows: int) -> bool:
     """Only steps on all rows give the penalty exactly."""
     if inspection.optimizer and not inspection.batch:
@@ -106,28 +112,28 @@ def _inspected(
         program.feed = feed
         suited, setup = _established(program, material)
         show("replaying its steps")
-        inspection = inspect(program, setup, suited.data.n_rows)
-        if all(cause.code != "signed_labels" for cause in inspection.causes):
+        inspection = inspect(setup)
+        if not inspection.has("signed_labels"):
             break
     return suited, inspection
 
 
 def _established(program: Program, material: Material) -> tuple[Material, Setup]:
-    given = program.feed
-    if material.data.n_classes > 2:
-        stuck = None
-        try:
-            setup = establish(program, material.data)
-            if setup.readings[0].outputs > 1:
-                return material, setup
-        except Stuck as error:
-            stuck = error
-        program.feed, material = replace(given, label_type="float64"), material.two_classes()
-        with suppress(*[Stuck] if stuck and stuck.causes[-1].code == "exception" else []):
-            return material, establish(program, material.data)
-        assert stuck is not None
-        raise stuck
-    return material, establish(program, material.data)
+    """On all the classes or, for code that has one sigmoid, on two of them."""
+    if material.data.n_classes == 2:
+        return material, establish(program, material.data)
+    given, raised = program.feed, None
+    try:
+        setup = establish(program, material.data)
+        if setup.likeliest.outputs > 1:
+            return material, setup
+    except Stuck as stuck:
+        raised = stuck if stuck.causes[-1].code == "exception" else None
+    program.feed, material = replace(given, label_type="float64"), material.two_classes()
+    try:
+        return material, establish(program, material.data)
+    except Stuck as stuck:
+        raise raised or stuck from None
 
 
 def _first_step(
@@ -172,8 +178,7 @@ def _notes(program: Program, inspection: Inspection, material: Material) -> Iter
         yield "It takes a column for each example, so it was given X as (d, n) and y as (1, n)."
     if reading.needs_ones:
         yield f"It expects the {reading.intercept} column of X to be ones, and was given that."
-    X = material.data.rows.X
-    if reading.intercept == "none" and not (np.ptp(X, axis=0) == 0).any():  # type: ignore[arg-type]
+    if reading.intercept == "none" and np.ptp(dense(material.data), axis=0).all():
         yield "It has no intercept. If it expects a column of ones, add one to the data."
     if inspection.optimizer is None and inspection.code == "correct":
         yield "Its single steps could not be replayed, so it was judged by where it ends."

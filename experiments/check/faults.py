@@ -9,7 +9,7 @@ from ...core.explain.objective import Objective
 from ...core.messages import Cause
 from ..worker import WorkerError
 from .rules import BROADCAST, BROADCAST_FIX, RAW_SCORES, RAW_SCORES_FIX, Rule
-from .updates import BIAS_FACTOR, BIAS_L2, FACTOR, L1, L2, OPTIMIZERS, Update
+from .updates import BIAS_FACTOR, BIAS_L2, FACTOR, L1, L2, OPTIMIZERS, OWN, Update
 
 # A penalty weaker than this is not held against anyone: it may be an epsilon in a log.
 FAINTEST_PENALTY = 2e-6
@@ -57,6 +57,16 @@ UNUSED_INTERCEPT = Cause(
     "intercept_unused",
     "The intercept is updated, but never added to the scores.",
     "Compute the scores as X @ w + b.",
+)
+INTERCEPT_OUTSIDE = Cause(
+    "intercept_outside",
+    "The intercept is added after the sigmoid, not to the scores.",
+    "Compute sigmoid(X @ w + b).",
+)
+INTERCEPT_PENALISED = wording.cause("intercept", Objective(intercept="penalized"), Objective(), 1)
+FROZEN_INTERCEPT = replace(
+    wording.cause("intercept", Objective(intercept="none"), Objective(), 1),
+    message="The intercept (bias) is not updated: it stays at its start.",
 )
 LR_IGNORED = Cause(
     "lr_ignored",
@@ -153,23 +163,15 @@ def stopped(error: WorkerError) -> Cause:
     return Cause(error.code, error.details or error.message, fixes[error.code])
 
 
-def of_rule(rule: Rule) -> Iterator[Cause]:
+def of_rule(rule: Rule) -> tuple[Cause, ...]:
+    causes = []
     if rule.loss.fix:
-        yield Cause(rule.loss.code, f"It uses {rule.loss.words}.", rule.loss.fix)
+        causes.append(Cause(rule.loss.code, f"It uses {rule.loss.words}.", rule.loss.fix))
     if rule.objective.flipped:
-        yield wording.cause("flipped", rule.objective, Objective(), 1)
-    if rule.intercept == "unused":
-        yield UNUSED_INTERCEPT
-    if rule.intercept == "outside":
-        message = "The intercept is added after the sigmoid, not to the scores."
-        yield Cause("intercept_outside", message, "Compute sigmoid(X @ w + b).")
-
-
-def of_intercept(kind: str) -> Cause:
-    cause = wording.cause("intercept", Objective(intercept=kind), Objective(), 1)  # type: ignore[arg-type]
-    if kind == "none":
-        return replace(cause, message="The intercept (bias) is not updated: it stays at its start.")
-    return cause
+        causes.append(wording.cause("flipped", rule.objective, Objective(), 1))
+    if rule.intercept != "inside":
+        causes.append(UNUSED_INTERCEPT if rule.intercept == "unused" else INTERCEPT_OUTSIDE)
+    return tuple(causes)
 
 
 def of_update(update: Update, their_rows: int, *, batched: bool = False) -> tuple[Cause, ...]:
@@ -196,7 +198,7 @@ def _of_optimizer(update: Update) -> Iterator[Cause]:
         yield STALE
     kept = [
         beta
-        for beta, factor in zip(update.numbers[5:], update.numbers[:2], strict=False)
+        for beta, factor in zip(update.numbers[OWN:], update.numbers[:2], strict=False)
         if factor and update.optimizer == "momentum"
     ]
     if update.optimizer.endswith("accumulated") or any(beta > 0.9995 for beta in kept):
@@ -222,7 +224,7 @@ def _of_penalty(update: Update) -> Iterator[Cause]:
             "Add λ * w to the gradient that is subtracted.",
         )
     elif abs(bias_l2) > FAINTEST_PENALTY:
-        yield of_intercept("penalized")
+        yield INTERCEPT_PENALISED
 
 
 def _of_factor(
@@ -231,7 +233,7 @@ def _of_factor(
     whose = {"whole": "The", "weights": "The weights'", "intercept": "The intercept's (bias)"}[part]
     if factor == 0:
         frozen = replace(NO_UPDATE, message="The weights are not updated; only the intercept is.")
-        yield of_intercept("none") if part == "intercept" else frozen
+        yield FROZEN_INTERCEPT if part == "intercept" else frozen
         return
     if factor < 0:
         message = f"{whose} gradient has the wrong sign: each step climbs the loss."
@@ -240,7 +242,7 @@ def _of_factor(
     # Momentum may be a running mean, and a loss may be a mean over the classes as well.
     fair = [1.0, 1 / k] if update.rule.objective.multiclass == "ovr" else [1.0]
     if update.optimizer in ("momentum", "nesterov"):
-        fair.append(1 - update.numbers[5])
+        fair.append(1 - update.numbers[OWN])
 
     def times(value: float) -> bool:
         return any(math.isclose(abs(factor), value * f, rel_tol=_slack(update)) for f in fair)

@@ -17,7 +17,7 @@ from . import faults
 from .calling import Setup
 from .inspection import Inspection
 from .probes import resized
-from .program import Program
+from .program import bounded
 from .resting import accounts, carried
 from .rules import Rule, textbook
 from .symptoms import repeats
@@ -26,50 +26,46 @@ from .tracing import LONGEST_LR
 MOST_STEPS, WEAK_PENALTY = 200, 1e-3
 
 
-def inspect_finished(program: Program, setup: Setup, their_rows: int) -> Inspection:
-    probe, reading = setup.probe, setup.readings[0]
+def inspect_finished(setup: Setup) -> Inspection:
+    program, probe, likeliest = setup.program, setup.probe, setup.likeliest
     lr = program.signature.lr or LONGEST_LR / 2
     steps = max(program.signature.steps or MOST_STEPS, setup.lead)
-    steps = program.affordable(probe, reading, lr, steps) if not setup.lead else steps
-    ends = {r: program.weights(probe, r, lr, steps) for r in setup.readings}
-    finite = {r: end for r, end in ends.items() if end is not None and np.abs(end).max() < 1e30}
-    undecided = Inspection("undecided", (faults.NO_NUMBERS,), reading, textbook(reading.outputs))
+    steps = program.affordable(probe, likeliest, lr, steps) if not setup.lead else steps
+    ends = {r: end for r in setup.readings if bounded(end := program.weights(probe, r, lr, steps))}
     # Code that blows up may still show the direction of its first step.
-    few = steps if reading in finite else setup.lead + 1
-    if (cause := _of_other_labels(program, setup, lr, few)) and repeats(program, setup):
-        return replace(undecided, code="faulty", causes=(cause,))
-    if reading not in finite:
-        return replace(undecided, causes=(faults.NOT_FINITE,))
+    few = steps if likeliest in ends else setup.lead + 1
+    if (cause := _of_other_labels(setup, lr, few)) and repeats(setup):
+        return setup.finding(cause)
+    if likeliest not in ends:
+        return setup.finding(replace(faults.NOT_FINITE, code="undecided"))
 
-    rests = sorted(accounts(probe, finite), key=lambda rest: rest.left)
-    for reading in dict.fromkeys([*(rest.reading for rest in rests), *list(finite)[:2]]):
-        if found := _identified(probe, finite[reading]):
+    rests = sorted(accounts(probe, ends), key=lambda rest: rest.left)
+    for reading in dict.fromkeys([*(rest.reading for rest in rests), *list(ends)[:2]]):
+        if found := _identified(probe, ends[reading]):
             break
     else:
-        return undecided
+        return setup.finding(faults.NO_NUMBERS)
     objective, strengths = found.yardstick, _strengths(found)
     # Stopping early, and the size of the steps, both look like a weak penalty.
     rough = found.status != "identified" and strengths.sum() < WEAK_PENALTY
     strengths *= not rough
     rule = Rule(replace(objective, C=np.inf, l1_ratio=0.0), LOSSES[objective.loss])
-    causes = tuple(faults.of_rule(rule))
+    causes = faults.of_rule(rule)
     if found.status == "identified" and objective.intercept == "penalized":
-        causes += (faults.of_intercept("penalized"),)
+        causes += (faults.INTERCEPT_PENALISED,)
     # Another objective may fit as well, and an unfinished descent is the weaker evidence.
     if causes and any(other.objective.loss == "logistic" for other in found.alternatives):
-        return undecided
+        return setup.finding(faults.NO_NUMBERS)
     fewer = resized(probe, probe.n_rows // 2)
     half = program.weights(fewer, reading, lr, steps) if strengths.any() else None
     if half is not None and (again := _identified(fewer, half)):
-        strengths = carried(strengths, _strengths(again), probe.n_rows, their_rows)
-    return Inspection(
-        "faulty" if causes else "correct", causes, reading, rule, strengths, rough=rough
-    )
+        strengths = carried(strengths, _strengths(again), setup)
+    return Inspection(causes, reading, rule, strengths, rough=rough)
 
 
-def _of_other_labels(program: Program, setup: Setup, lr: float, steps: int) -> Cause | None:
+def _of_other_labels(setup: Setup, lr: float, steps: int) -> Cause | None:
     """The same seed gives the same start, so other labels show what the labels did."""
-    probe, reading = setup.probe, setup.readings[0]
+    probe, reading = setup.probe, setup.likeliest
     other = Data(replace(probe.rows, y=(probe.rows.y + 1) % probe.n_classes), probe.n_classes)
     zero, rule = np.zeros((probe.n_features + 1, reading.outputs)), textbook(reading.outputs)
     uphill = rule.gradient(probe, zero) - rule.gradient(other, zero)
@@ -77,13 +73,13 @@ def _of_other_labels(program: Program, setup: Setup, lr: float, steps: int) -> C
     ends = setup.readings[: 1 + (reading.intercept == "first" and not reading.needs_ones)]
     cosines = []
     for reading in ends:
-        end, twin = (program.weights(data, reading, lr, steps) for data in (probe, other))
-        if end is None or twin is None or not np.abs([end, twin]).max() < 1e30:
+        end, twin = (setup.program.weights(data, reading, lr, steps) for data in (probe, other))
+        if not (bounded(end) and bounded(twin)):
             return None
         if not (change := end - twin).any():
             return faults.NO_UPDATE
         if reading.intercept == "apart" and not change[-1].any():
-            return faults.of_intercept("none")
+            return faults.FROZEN_INTERCEPT
         cosines.append(np.vdot(change, uphill) / np.linalg.norm(change) / np.linalg.norm(uphill))
     return faults.UPHILL if max(cosines, key=abs) > 0.7 else None
 

@@ -24,6 +24,7 @@ from .signature import Signature, read_signature
 Returned: TypeAlias = dict[str, Matrix]
 """Every array or number in what the code returned, by where it was found."""
 DEEPEST = 4
+FRAMEWORKS = {"torch", "keras", "tensorflow"}
 THREADED_CELLS = 100_000
 
 
@@ -118,13 +119,15 @@ def run(
 
     if torch := sys.modules.get("torch"):  # on a few rows, threads only wait for each other
         torch.set_num_threads(1 if X.size < THREADED_CELLS else cpu_count())
-    began = perf_counter()
+    began, seeded = perf_counter(), FRAMEWORKS & sys.modules.keys()
     try:
         returned = attempt(steps)
     except ZeroDivisionError:
         if steps is None:
             raise
         returned = attempt(FewSteps(steps))
+    if FRAMEWORKS & sys.modules.keys() != seeded:  # it imported one, which had no seed this time
+        return run(X, y, n_classes, feed, lr, steps)
     return dict(_numbers(returned, "", 0)), perf_counter() - began
 
 

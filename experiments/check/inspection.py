@@ -1,6 +1,6 @@
 """The answer to the first question: is the code correct, and what does it do?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -15,7 +15,6 @@ Code: TypeAlias = Literal["correct", "faulty", "undecided"]
 
 @dataclass(frozen=True)
 class Inspection:
-    code: Code
     causes: tuple[Cause, ...]
     reading: Reading
     rule: Rule
@@ -27,3 +26,15 @@ class Inspection:
     """The rows of a probe that made a single batch, for code that takes batches."""
     rough: bool = False
     """Whether the evidence was too noisy to show a weak penalty."""
+
+    @property
+    def code(self) -> Code:
+        if self.has("undecided"):
+            return "undecided"
+        return "faulty" if self.causes else "correct"
+
+    def has(self, *codes: str) -> bool:
+        return any(cause.code in codes for cause in self.causes)
+
+    def because(self, *causes: Cause) -> "Inspection":
+        return replace(self, causes=causes)

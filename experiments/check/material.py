@@ -11,6 +11,7 @@ from ...core.data.dataset import load
 from ...core.data.limits import require_size
 from ...core.data.options import DataOptions
 from ...core.data.split import Split, holdout
+from ...core.data.wording import classes_in_words, counted
 from ...core.errors import InputError
 from ...core.explain.data import Data
 from ...core.options import SplitOptions
@@ -37,9 +38,8 @@ class Material:
     def description(self) -> str:
         (n, d), classes = self.split.train.shape, self.split.classes
         kind = "standardised" if self.standardised else "raw"
-        target = f"{classes[1]} (positive) against {classes[0]}"
-        target = target if len(classes) == 2 else f"{len(classes)} classes"
-        return f"{self.name}: {n:,} rows, {d:,} {kind} feature{'s' * (d != 1)}; {target}."
+        size = f"{counted(n, 'row')}, {counted(d, f'{kind} feature')}"
+        return f"{self.name}: {size}; {classes_in_words(classes)}."
 
     def two_classes(self) -> "Material":
         """For code that has one sigmoid: the rows of the last two classes."""

@@ -86,8 +86,10 @@ class _Torch(Module):
             group_of.get(id(v), {}) if v.requires_grad else {} for v in self.variables
         ]
         self.decays = [float(group.get("weight_decay", 0)) for group in own]
+        self.signs = [-1 if group.get("maximize") else 1 for group in own]
+        always_decoupled = isinstance(optimizer, sys.modules["torch"].optim.Adafactor)
         for at, group in enumerate(own):
-            if self.decays[at] and group.get("decoupled_weight_decay"):
+            if self.decays[at] and (group.get("decoupled_weight_decay") or always_decoupled):
                 self.decays[at], self.decoupled = 0.0, type(optimizer).__name__
 
     @contextmanager
@@ -110,7 +112,10 @@ class _Torch(Module):
             found = torch.autograd.grad(loss, self.trained, allow_unused=True)
         slopes = dict(zip(map(id, self.trained), found, strict=True))
         listed = [slopes.get(id(variable)) for variable in self.variables]
-        return loss.item(), [s if s is None else s.double().cpu().numpy() for s in listed]
+        return loss.item(), [
+            slope if slope is None else sign * slope.cpu().double().numpy()
+            for slope, sign in zip(listed, self.signs, strict=True)
+        ]
 
     def _loss(self, X: Any, y: Any) -> Any:
         """loss(output, y), loss(output, y, model) or loss(model, X, y)."""
@@ -126,12 +131,14 @@ class _Torch(Module):
 class _Keras(Module):
     def __init__(self, model: Any, loss: Any, optimizer: Any, n_features: int) -> None:
         keras = sys.modules["keras"]
-        if (loss := loss or getattr(model, "loss", None)) is None:
+        if loss is None and getattr(model, "loss", None) is None:
             raise InputError("Give a loss, or compile the model with one.")
         self.model, self.loss = model, keras.losses.get(loss)
         self._take(model.trainable_variables, n_features)
+        if any(variable.constraint for variable in self.variables):
+            raise InputError("The model constrains its weights, which no gradient shows.")
         self.decays = [0.0] * len(self.variables)
-        optimizer = optimizer or getattr(model, "optimizer", None)
+        optimizer = keras.optimizers.get(optimizer or getattr(model, "optimizer", None))
         if decay := getattr(optimizer, "weight_decay", None):
             # Keras decays apart from the gradient, which is a penalty only under a linear update.
             if isinstance(optimizer, keras.optimizers.SGD):
@@ -160,11 +167,14 @@ class _Keras(Module):
 
         self._assign(values)
         dtype = self.variables[0].dtype
+        rows = tf.constant(X, dtype)
         with tf.GradientTape() as tape:
-            output = self.model(tf.constant(X, dtype), training=False)
+            output = self.model(rows, training=False)
             labels = tf.constant(y, output.dtype if y.dtype.kind == "f" else None)
-            # As in fit(), a plain function's value for each row is averaged.
-            terms = [tf.reduce_mean(self.loss(labels, output)), *self.model.losses]
-            loss = tf.add_n([tf.cast(term, dtype) for term in terms])
+            if self.loss is None:
+                loss = self.model.compute_loss(rows, labels, output)
+            else:  # as in fit(), a plain function's value for each row is averaged
+                terms = [tf.reduce_mean(self.loss(labels, output)), *self.model.losses]
+                loss = tf.add_n([tf.cast(tf.reduce_sum(term), dtype) for term in terms])
         slopes = tape.gradient(loss, self.variables)
         return float(loss), [s if s is None else s.numpy().astype(np.float64) for s in slopes]

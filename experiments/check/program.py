@@ -3,14 +3,13 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeGuard, cast
 
 import numpy as np
 
 from ...core.arrays import Matrix, Theta
 from ...core.errors import InputError
 from ...core.explain.data import Data
-from ...core.rows import Sparse
 from ..worker import Worker, WorkerError
 from . import hosted
 from .hosted import Feed, Returned
@@ -121,8 +120,13 @@ class tolerating_exceptions(suppress):
 
 
 def dense(data: Data) -> Matrix:
-    X = data.rows.X
-    return np.asarray(X.matrix.toarray() - X.offset) if isinstance(X, Sparse) else X
+    """Probes are dense, and so are the user's rows once they are read."""
+    return cast(Matrix, data.rows.X)
+
+
+def bounded(theta: Theta | None) -> TypeGuard[Theta]:
+    """Whether there are weights, and they have not blown up."""
+    return theta is not None and bool(np.abs(theta).max() < 1e30)
 
 
 def _locate(code: Any) -> tuple[str, Any, str | None]:
@@ -134,6 +138,9 @@ def _locate(code: Any) -> tuple[str, Any, str | None]:
         file, name = os.fspath(code), "fit"
     if not file.endswith(".py"):
         raise InputError(f"Name a Python file and a function in it, as mine.py:fit; not {code}.")
-    if not (path := Path(file).expanduser().resolve()).is_file():
-        raise InputError(f"No such file: {file}")
+    path = Path(file).expanduser().resolve()
+    try:
+        path.open().close()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     return f"{file}:{name}", str(path), name

@@ -77,7 +77,3 @@ def readings(short: Returned, long: Returned, d: int, n_classes: int) -> list[Re
                 found.append(Reading(place, k, turned, "last", needs_ones=True))
     found.sort(key=lambda r: (r.weights not in moved, r.intercept == "none" or r.needs_ones))
     return found[:MOST_READINGS]
-
-
-def shapes(returned: Returned) -> str:
-    return ", ".join(str(array.shape) for array in list(returned.values())[:6]) or "no numbers"

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...core.arrays import Theta, Vector
 from ...core.explain.data import Data
-from .program import Program
+from .calling import Setup
+from .program import Program, bounded
 from .readings import Reading
 from .rules import Rule, rules
 
@@ -67,8 +68,7 @@ def long_runs(
             steps = max(int(RUN_SECONDS / step_seconds), LADDER[0][1])
         size, steps, ends = min(lr * share, 1.0), max(steps, lead), {}
         for reading in readings:
-            theta = program.weights(data, reading, size, steps)
-            if theta is not None and np.abs(theta).max() < 1e30:
+            if bounded(theta := program.weights(data, reading, size, steps)):
                 ends[reading] = theta
         step_seconds = program.seconds / steps
         if ends:
@@ -82,7 +82,7 @@ def accounts(data: Data, ends: dict[Reading, Theta]) -> tuple[Rest, Rest]:
     """The best without a fault, and with one. A less usual one must leave half as much."""
     best: dict[bool, Rest] = {}
     for reading, theta in ends.items():
-        for rule in rules(reading.outputs):
+        for rule in rules(data, reading.outputs):
             rest = at_rest(data, reading, rule, theta)
             if rule.objective.scaling == "penalty" and rest.left > rest.left_unpenalised / 10:
                 continue  # without a penalty, scaling leaves the optimum where it is
@@ -119,18 +119,18 @@ def at_rest(data: Data, reading: Reading, rule: Rule, theta: Theta) -> Rest:
     return Rest(reading, rule, theta, strengths, left / size, unpenalised / size)
 
 
-def left_at(data: Data, reading: Reading, rule: Rule, theta: Theta, l2: float, l1: float) -> float:
+def left_at(data: Data, rule: Rule, theta: Theta, strengths: Vector, *, intercept: bool) -> float:
     """The share of the gradient that is left, where the penalty is known."""
-    trained = data.trained(rule.objective, theta)
-    slope, W = rule.gradient(data, trained), trained[:-1]
-    slope[:-1] += l2 * W
-    slope[:-1] -= slope[:-1].clip(-l1, l1)
-    slope[-1] *= reading.intercept != "none"
+    (l2, bias_l2, l1), trained = strengths, data.trained(rule.objective, theta)
+    slope = rule.gradient(data, trained) + np.vstack([l2 * trained[:-1], bias_l2 * trained[-1]])
+    slope[:-1] -= slope[:-1].clip(-abs(l1), abs(l1))
+    slope[-1] *= intercept
     return float(np.linalg.norm(slope) / np.linalg.norm(rule.gradient(data, 0 * theta)))
 
 
-def carried(strengths: Vector, on_half: Vector, n: int, their_rows: int) -> Vector:
-    """A strength that doubles on half the rows is divided by their number."""
+def carried(strengths: Vector, on_half: Vector, setup: Setup) -> Vector:
+    """From the probe to the user's rows. One that doubles on half the rows is divided by them."""
     with np.errstate(all="ignore"):
         power = np.nan_to_num(np.log2(np.abs(on_half / strengths)), posinf=0, neginf=0)
-    return np.asarray(strengths * (n / their_rows) ** power.round().clip(-1, 1))
+    ratio = setup.probe.n_rows / setup.their_rows
+    return np.asarray(strengths * ratio ** power.round().clip(-1, 1))

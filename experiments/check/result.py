@@ -13,6 +13,7 @@ from ...core.serial import FORMAT, plain
 from ..report.document import Block, Cell, Document, Lines, Number, Section, Status, Table, Tone
 from ..report.document import Code as Verbatim
 from ..report.showing import Shown
+from ..results import INTERCEPT
 from .convergence import Ending
 from .inspection import Code
 
@@ -126,7 +127,7 @@ class CodeCheck(Shown):
 
     def _table(self, name: str, title: str, columns: dict[str, Theta]) -> Table:
         """The first few features and the intercept; of several classes, for the last."""
-        terms, k = (*self.features, "(intercept)"), columns["yours"].shape[1]
+        terms, k = (*self.features, INTERCEPT), columns["yours"].shape[1]
         shown = sorted({*range(min(len(terms), MOST_WEIGHTS) - 1), len(terms) - 1})
         cells = np.column_stack([theta[:, -1] for theta in columns.values()])
         rows = [

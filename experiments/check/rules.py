@@ -150,19 +150,18 @@ def textbook(outputs: int) -> Rule:
     return Rule(Objective(multiclass="binary" if outputs == 1 else "multinomial"))
 
 
-def rules(outputs: int, *, choices: bool = True) -> Iterator[Rule]:
-    """The plainest first. `choices` adds scaling and class weights, which need varied rows."""
+def rules(data: Data, outputs: int) -> Iterator[Rule]:
+    """The plainest first. Scaling and class weights are among them where the rows are varied."""
     links: list[Link] = ["binary"] if outputs == 1 else ["multinomial", "ovr"]
     bases = [Objective(multiclass=link) for link in links]
-    if choices:
-        ways = product(("standard", "sample", "minmax", "uncentred"), ("weights", "penalty"))
+    if np.ptp(data.rows.y):
+        ways = product(data.scalers, ("weights", "penalty"))
         changes = [{"scaler": scaler, "scaling": scaling} for scaler, scaling in ways]
         changes.append({"class_weight": "balanced"})
         bases += [replace(base, **change) for change in changes for base in bases]  # type: ignore[arg-type]
     yield from map(Rule, bases)
     for base in bases:
-        # Faults are looked for with the usual choices alone.
-        if base.class_weight or base.scaler == "uncentred":
+        if base.class_weight:  # faults are looked for with the usual choices alone
             continue
         softmax = base.multiclass == "multinomial"
         known = [(name, loss) for name, loss in LOSSES.items() if loss.softmax or not softmax]

@@ -1,13 +1,14 @@
 """The weights after each of the first few steps, from a call for each count of steps."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from ...core.arrays import Theta
 from ...core.explain.data import Data
-from .calling import SMALL_LR, Setup
-from .program import Program
+from .calling import SMALL_LR
+from .program import Program, bounded
 from .readings import Reading
-from .resting import accounts
 from .updates import Path
 
 STEPS = 6
@@ -15,18 +16,6 @@ STEPS = 6
 NO_LR = 1e-25
 # Long steps reach weights at which losses differ, and keep float32 rounding small beside them.
 FIRST_MOVE, LONGEST_LR = 0.5, 0.7
-
-
-def responds(program: Program, setup: Setup) -> bool:
-    """Whether the code takes a count of steps, and is not a finished fit whatever that is."""
-    if not program.takes_steps:
-        return False
-    reading, probe = setup.readings[0], setup.probe
-    short, long = (program.weights(probe, reading, LONGEST_LR, setup.lead + n) for n in (2, 3))
-    if short is None or long is None or not np.array_equal(short, long):
-        return True
-    # Short of an optimum, it is a loop that ends too soon.
-    return not (np.isfinite(long).all() and accounts(probe, {reading: long})[0].left < 2e-3)
 
 
 def start_of(program: Program, data: Data, reading: Reading) -> Theta | None:
@@ -63,9 +52,7 @@ def trace(program: Program, data: Data, reading: Reading, lead: int = 0) -> Path
     if thetas[1] is not None and not lead:
         thetas.insert(0, start_of(program, data, reading))
     kept: list[Theta] = []
-    for theta in thetas:
-        if theta is not None and not np.abs(theta).max() < 1e30:
-            break
-        if theta is not None and not (kept and np.allclose(theta, kept[-1], 1e-14, 1e-18)):
+    for theta in takewhile(bounded, (theta for theta in thetas if theta is not None)):
+        if not (kept and np.allclose(theta, kept[-1], 1e-14, 1e-18)):
             kept.append(theta)
     return Path(data, lr, np.array(kept), reading.intercept != "none") if kept else None

@@ -20,7 +20,8 @@ from .rules import Rule, textbook
 # Relative errors: float32 rounding stays under the first, an epsilon in a log under the second.
 EXACT, NEAR = 1e-5, 1e-3
 ROUNDING = 3e-7
-FACTOR, BIAS_FACTOR, L2, BIAS_L2, L1 = range(5)
+# Where each of the five numbers is, and where the optimizer's own begin.
+FACTOR, BIAS_FACTOR, L2, BIAS_L2, L1, OWN = range(6)
 
 
 def _running(G: Matrix, keep: Matrix | float) -> Matrix:
@@ -104,12 +105,12 @@ class Update:
         """L2, L2 on the intercept, and L1, beside the mean loss."""
         factor = self.numbers[FACTOR] or 1.0
         adaptive = OPTIMIZERS[self.optimizer].adaptive
-        return self.numbers[L2 : L1 + 1] / (1.0 if adaptive else factor)
+        return self.numbers[L2:OWN] / (1.0 if adaptive else factor)
 
     def at_own_rate(self) -> "Update":
         """For code that takes no learning rate: the smaller of its two factors is that rate."""
         rate = min((abs(f) for f in self.numbers[:L2] if f), default=1.0)
-        scaled = L2 if OPTIMIZERS[self.optimizer].adaptive else L1 + 1
+        scaled = L2 if OPTIMIZERS[self.optimizer].adaptive else OWN
         numbers = np.append(self.numbers[:scaled] / rate, self.numbers[scaled:])
         return replace(self, numbers=numbers, path=replace(self.path, lr=self.path.lr * rate))
 
@@ -158,7 +159,7 @@ class _Attempt:
         return np.asarray(np.maximum(sizes, 1e-4 * sizes.max()))
 
     def errors(self, optimizer: Optimizer, numbers: Vector) -> Vector:
-        five, own = numbers[:5], numbers[5:]
+        five, own = numbers[:OWN], numbers[OWN:]
         if optimizer.adaptive:
             moves = optimizer.moves(self.terms @ np.append([1, 1], five[L2:]), own)
             moves[:, :-1] *= five[FACTOR]
@@ -168,9 +169,9 @@ class _Attempt:
         return np.asarray((moves - self.moves) / self.sizes).clip(-1e9, 1e9).ravel()
 
     def linear(self, free: Vector) -> tuple[Vector, float]:
-        terms = (self.terms / self.sizes[..., None]).reshape(-1, 5) * free[:5]
+        terms = (self.terms / self.sizes[..., None]).reshape(-1, 5) * free[:OWN]
         moves = (self.moves / self.sizes).ravel()
-        numbers = np.linalg.lstsq(terms, moves)[0] * free[:5]
+        numbers = np.linalg.lstsq(terms, moves)[0] * free[:OWN]
         return numbers, float(np.linalg.norm(terms @ numbers - moves))
 
     def opens_like(self, optimizer: Optimizer) -> bool:
@@ -193,7 +194,7 @@ class _Attempt:
         if guess is None:
             first = self.opening.linear(np.array([1, 1, 0, 0, 0]))[0]
             guess = np.append(np.sign(first) if optimizer.adaptive else first, optimizer.guess)
-            guess[L2:5] = 1e-3  # derivatives are taken in proportion to a number's size
+            guess[L2:OWN] = 1e-3  # derivatives are taken in proportion to a number's size
         mask = np.append(free, np.ones(len(optimizer.guess)))
         padding = np.zeros(len(mask))  # it wants no fewer errors than numbers
         found, _, report, *_ = leastsq(

@@ -15,7 +15,7 @@ def check(
     /,
     *,
     reading: shell.Data = READING,
-    split: Annotated[AllRowsOptions, Parameter(name="*", group=shell.GROUPS["Split"])] = SPLIT,
+    split: shell.AllRows = SPLIT,
     options: Annotated[CheckOptions, Parameter(name="*", group=shell.GROUPS["Training"])] = OPTIONS,
     config: shell.Config = None,
     json: shell.Json = False,

@@ -18,7 +18,7 @@ def explain(
     *,
     weights: Annotated[list[str], Parameter(negative=(), help=WEIGHTS)],
     reading: shell.Data = READING,
-    split: Annotated[AllRowsOptions, Parameter(name="*", group=shell.GROUPS["Split"])] = SPLIT,
+    split: shell.AllRows = SPLIT,
     config: shell.Config = None,
     json: shell.Json = False,
     out: saving.Out = None,

@@ -37,10 +37,14 @@ def deliver(
     extra_files: Mapping[str, str | bytes] | None = None,
 ) -> None:
     """Print the result and save it. A closed pipe or a full disk does not cost the other."""
+    from ...core.serial import dumps
     from ..terminal import rendered
 
     try:
-        shell.emit(result, lambda result: rendered(result.document()), as_json=as_json)
+        if as_json:
+            print(dumps(result.to_json()))
+        else:
+            shell.show(rendered(result.document()))
     finally:
         if out is not None:
             from ..report.saved import save

@@ -5,12 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
 from ...core.data.options import DataOptions
 from ...core.options import ObjectiveOptions, RunOptions, SplitOptions, TrainingOptions
+from ..check.options import AllRowsOptions
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -27,6 +28,7 @@ Source = Annotated[str, Parameter(help="A file, or iris, wine, breast-cancer or 
 DATA_OPTIONS = Parameter(name="*", group=GROUPS["Data"], allow_leading_hyphen=True)
 Data = Annotated[DataOptions, DATA_OPTIONS]
 Split = Annotated[SplitOptions, Parameter(name="*", group=GROUPS["Split"])]
+AllRows = Annotated[AllRowsOptions, Parameter(name="*", group=GROUPS["Split"])]
 Objective = Annotated[ObjectiveOptions, Parameter(name="*", group=GROUPS["Objective"])]
 Training = Annotated[TrainingOptions, Parameter(name="*", group=GROUPS["Training"])]
 Run = Annotated[RunOptions, Parameter(name="*", group=GROUPS["Run"])]
@@ -42,16 +44,6 @@ def output_flag(help: str) -> Parameter:
 
 
 Json = Annotated[bool, output_flag("Print one JSON document and nothing else.")]
-
-
-def emit(result: Any, view: "Callable[[Any], RenderableType]", *, as_json: bool) -> None:
-    """Print `result.to_json()` or `view(result)` on standard output."""
-    if as_json:
-        from ...core.serial import dumps
-
-        print(dumps(result.to_json()))
-    else:
-        show(view(result))
 
 
 def show(view: "RenderableType") -> None:

@@ -176,3 +176,28 @@ def test_code_without_a_count_of_steps_is_not_told_to_use_the_option():
     result = logitlab.check(lambda X, y: plain(X, y, 0.1, 30), X, y)
     assert result.causes[-1].code == "too_few_steps"
     assert "--steps" not in result.causes[-1].fix
+
+
+def test_a_framework_imported_inside_the_function_is_seeded_too():
+    def fit(X, y, lr, steps):
+        import torch
+
+        layer, X, y = torch.nn.Linear(X.shape[1], 1).double(), torch.tensor(X), torch.tensor(y)
+        for _ in range(steps):
+            error = (layer(X)[:, 0].sigmoid() - y).detach()
+            layer.weight.data -= lr * error @ X
+            layer.bias.data -= lr * error.sum()
+        return layer
+
+    assert logitlab.check(fit, X, y, steps=5).causes[0].code == "sum_for_mean"
+
+
+def test_an_error_is_not_excused_for_having_nan_inside_a_word():
+    plain = descent(0)
+
+    def fit(X, y, lr, steps):
+        if len(X) == 150:
+            raise KeyError("finance")
+        return plain(X, y, lr, steps)
+
+    assert logitlab.check(fit, X, y, steps=5).code == "faulty"

@@ -66,10 +66,18 @@ def test_faults_of_the_optimizer():
     for optimizer, code in [
         (torch.optim.SGD(model.parameters(), weight_decay=1e-8), "intercept_penalized"),
         (torch.optim.AdamW(model.parameters()), "decoupled_decay"),
+        (torch.optim.Adafactor(model.parameters(), weight_decay=0.1), "decoupled_decay"),
         (torch.optim.SGD([model.weight]), "intercept_missing"),
+        (torch.optim.SGD(model.parameters(), maximize=True), "wrong_sign"),
     ]:
         result = logitlab.check_loss(model, LOGITS, RAW, y, optimizer=optimizer)
         assert (result.code, codes(result)) == ("faulty", [code])
+
+
+def test_a_likelihood_may_be_maximised():
+    model = nn.Linear(3, 1)
+    optimizer = torch.optim.SGD(model.parameters(), maximize=True)
+    assert logitlab.check_loss(model, lambda z, t: -LOGITS(z, t), X, y, optimizer).code == "correct"
 
 
 def by_hand(z, t):
@@ -143,7 +151,7 @@ def test_refusals():
 
 def test_keras():
     script = """
-import json, keras, numpy as np, logitlab
+import json, keras, numpy as np, logitlab, pytest
 rng = np.random.default_rng(0)
 X, y = rng.normal(5, 20, (200, 3)), rng.integers(2, size=200)
 
@@ -157,13 +165,18 @@ def report(model, loss="binary_crossentropy", y=y, **options):
     assert all(map(np.array_equal, before, model.get_weights()))
 
 report(network(kernel_regularizer=keras.regularizers.L2(1 / 200)), C=1)
-report(network(), optimizer=keras.optimizers.AdamW())
+report(network(), optimizer="adamw")
 report(network(), optimizer=keras.optimizers.SGD(weight_decay=0.01, momentum=0.5))
 scaler = keras.layers.Normalization()
 scaler.adapt(X)
 model = network(scaler, units=3, activation="softmax")
 model.compile("sgd", "sparse_categorical_crossentropy")
 report(model, None, rng.integers(3, size=200))
+model = network(kernel_regularizer=keras.regularizers.L2(1 / 200))
+model.compile("sgd", ["binary_crossentropy"], loss_weights=[2.0])
+assert logitlab.check_loss(model, None, X, y, C=1).code == "correct"
+with pytest.raises(logitlab.InputError, match="constrains"):
+    report(network(kernel_constraint="non_neg"))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
