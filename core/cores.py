@@ -5,10 +5,11 @@ process. There are as many as BLAS may use, and BLAS gets one each: both then ob
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache
@@ -57,9 +58,26 @@ def each(job: Callable[[Any], T], items: Sequence[Any], cells: int) -> list[T]:
         return team.map(job, items)
 
 
-@cache
+def share_of_cores(processes: int) -> AbstractContextManager[Any]:
+    """For one of several processes that work at once: idle BLAS threads spin, and starve them."""
+    # The limit is the whole process's, so two threads that set it could leave it behind.
+    if threading.current_thread() is not threading.main_thread():
+        return nullcontext()
+    limit: AbstractContextManager[Any] = _libraries().limit(limits=max(_allowed() // processes, 1))
+    return limit
+
+
+def _allowed() -> int:
+    return int(min((library.num_threads for library in _libraries().lib_controllers), default=1))
+
+
 def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, found only once loaded)
+    return _find_libraries("scipy.linalg" in sys.modules)
+
+
+@cache
+def _find_libraries(with_scipy: bool) -> Any:
+    """SciPy brings a BLAS of its own, found only once loaded."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -75,10 +93,11 @@ class _Blas:
     @contextmanager
     def one_thread(self) -> Iterator[int]:
         """Gives the number of threads that was allowed before."""
+        import scipy.linalg  # noqa: F401  (loaded during the job, its BLAS would escape the limit)
+
         with self.lock:
             if not self.users:
-                counts = [library.num_threads for library in _libraries().lib_controllers]
-                self.allowed = min(counts, default=1)
+                self.allowed = _allowed()
                 self.limit = _libraries().limit(limits=1)
             self.users += 1
         try:

@@ -8,7 +8,6 @@ from typing import Any, Self
 from ..core.data.options import DataOptions
 from ..core.options import (
     ObjectiveOptions,
-    Options,
     RunOptions,
     SplitOptions,
     TrainingOptions,
@@ -17,29 +16,30 @@ from ..core.options import (
 
 
 @dataclass(frozen=True)
-class Settings:
+class Groups:
+    """Each field of a subclass is one group of `Options`."""
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        kinds: list[Any] = [group.type for group in fields(cls)]
+        return cls(*from_keywords(keywords, *kinds))
+
+    def record(self) -> dict[str, Any]:
+        """Every option by name, as a saved run holds it."""
+        return {
+            option.name: _recordable(getattr(group, option.name))
+            for group in vars(self).values()
+            for option in fields(group)
+        }
+
+
+@dataclass(frozen=True)
+class Settings(Groups):
     data: DataOptions = field(default_factory=DataOptions)
     split: SplitOptions = field(default_factory=SplitOptions)
     objective: ObjectiveOptions = field(default_factory=ObjectiveOptions)
     training: TrainingOptions = field(default_factory=TrainingOptions)
     run: RunOptions = field(default_factory=RunOptions)
-
-    @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        groups = (DataOptions, SplitOptions, ObjectiveOptions, TrainingOptions, RunOptions)
-        return cls(*from_keywords(keywords, *groups))
-
-    def record(self) -> dict[str, Any]:
-        """Every option by name, as a saved run holds it."""
-        return record_of(self.data, self.split, self.objective, self.training, self.run)
-
-
-def record_of(*groups: Options) -> dict[str, Any]:
-    return {
-        option.name: _recordable(getattr(group, option.name))
-        for group in groups
-        for option in fields(group)
-    }
 
 
 def _recordable(value: Any) -> Any:

@@ -5,12 +5,10 @@ a child of the Dask worker, which stays warm from task to task.
 """
 
 import math
-import pickle
 import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from multiprocessing import current_process
 
 import cloudpickle
 from distributed import Client, Future
@@ -77,7 +75,7 @@ def _sent(client: Client, job: _Job) -> Future[_Job]:
     """As a task, which the scheduler keeps: scattered data would die with the workers it is on."""
     try:
         packed = cloudpickle.dumps(job)
-    except (TypeError, pickle.PicklingError) as error:
+    except Exception as error:  # each kind of object refuses in its own way
         raise InputError(f"Your code cannot be sent to the cluster: {error}") from error
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -86,7 +84,5 @@ def _sent(client: Client, job: _Job) -> Future[_Job]:
 
 
 def _score(numbers: Sequence[int], job: _Job) -> list[SplitScores]:
-    # A daemon may have no children, lest they outlive it. Ours watch for its end themselves.
-    current_process().daemon = False
     with Runner(job.specs, job.settings.run.timeout) as runner:
         return list(score_splits(job.dataset, job.settings, numbers, runner))

@@ -7,8 +7,9 @@ import altair as alt
 from ..report.charts import HEIGHT, data, line_chart
 from ..report.theme import INK, MUTED, STYLES
 from .result import CrossValidation
+from .scores import METRICS
 from .view import largest, term_name
-from .wording import METRIC_NAMES, penalty_name
+from .wording import penalty_name
 
 BAND = STYLES["numpy"].colour
 MOST_MARKS, MOST_PATHS, MOST_RANGES = 1000, 6, 20
@@ -16,7 +17,7 @@ LOOSE = alt.Scale(zero=False)
 
 
 def by_split(result: CrossValidation, metric: str) -> Any:
-    title = METRIC_NAMES[metric]
+    title = METRICS[metric].title
     fits = [f for f in result.fits if f.backend == "reference" and f.chosen and metric in f.metrics]
     scores = alt.Chart(data({"split": f.split, "y": f.metrics[metric]} for f in fits[:MOST_MARKS]))
     whole = alt.Chart(data([vars(result.runs["reference"].metrics[metric])]))
@@ -66,10 +67,8 @@ def stability(result: CrossValidation) -> Any:
         for weight in weights
     )
     axis = alt.Axis(title=None, labelLimit=240)
-    base, title = (
-        alt.Chart(rows).encode(alt.Y("term:N", sort=None, axis=axis)),
-        "standardised weight",
-    )
+    base = alt.Chart(rows).encode(alt.Y("term:N", sort=None, axis=axis))
+    title = "standardised weight"
     return alt.layer(
         alt.Chart(data([{"zero": 0}])).mark_rule(color=MUTED).encode(alt.X("zero:Q", title=title)),
         base.mark_rule(color=BAND, size=5).encode(alt.X("low:Q", title=title), x2="high:Q"),

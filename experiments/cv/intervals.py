@@ -16,8 +16,7 @@ import numpy as np
 
 from ...core.arrays import Vector
 from ...core.metrics import Z_95, wilson_interval
-
-SHARES = ("accuracy", "balanced_accuracy", "auc")
+from .scores import METRICS
 
 ByClass: TypeAlias = Sequence[Vector]
 """For each split, the score on each class's test rows; NaN where it has none."""
@@ -55,7 +54,7 @@ class Overlap:
     def metric(self, name: str, values: Sequence[float], by_class: ByClass = ()) -> Estimate:
         """An interval that leans away from the metric's bound, where a symmetric one misses."""
         mean, std, error, margin = self._spread(values, by_class)
-        if name in SHARES:
+        if METRICS[name].share:
             # Wilson's, for as many rows as would give this margin, but no more than were tested.
             tested = min(self.rows_train + self.rows_test, len(values) * self.rows_test)
             implied = mean * (1 - mean) * (Z_95 / margin) ** 2 if margin else 0

@@ -1,9 +1,9 @@
 """The options of `cv`. Imports nothing heavy: `--help` needs it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 from ...core.data.options import DataOptions
 from ...core.errors import InputError
@@ -15,11 +15,10 @@ from ...core.options import (
     TextOrObject,
     TrainingOptions,
     as_names,
-    from_keywords,
     require_count,
     require_number,
 )
-from ..settings import record_of
+from ..settings import Groups
 
 DEFAULT_REPEATS = 30
 MOST_SPLITS = 100_000
@@ -89,17 +88,12 @@ class CvObjectiveOptions(ObjectiveOptions):
 
 
 @dataclass(frozen=True)
-class CvSettings:
+class CvSettings(Groups):
     data: DataOptions = field(default_factory=DataOptions)
     split: CvSplitOptions = field(default_factory=CvSplitOptions)
     objective: CvObjectiveOptions = field(default_factory=CvObjectiveOptions)
     training: TrainingOptions = field(default_factory=TrainingOptions)
     run: RunOptions = field(default_factory=RunOptions)
-
-    @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        groups = (DataOptions, CvSplitOptions, CvObjectiveOptions, TrainingOptions, RunOptions)
-        return cls(*from_keywords(keywords, *groups))
 
     @property
     def recipe(self) -> TrainingOptions:
@@ -110,10 +104,6 @@ class CvSettings:
         return options
 
     def record(self) -> dict[str, Any]:
-        record = record_of(self.data, self.split, self.objective, self.training, self.run)
-        return record | {"C": [written(C) for C in self.objective.penalties]}
-
-
-def written(C: float) -> float | str:
-    """C as strict JSON can hold it. `float` reads it back."""
-    return C if math.isfinite(C) else "inf"
+        """Strict JSON has no infinity, and `float` reads the word back."""
+        penalties = [C if math.isfinite(C) else "inf" for C in self.objective.penalties]
+        return super().record() | {"C": penalties}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import TYPE_CHECKING, Any, Self
 
 from ...core.messages import Cause, Finding, Verdict
@@ -142,14 +143,11 @@ class CrossValidation(Shown):
 
         schema = {"split": int, "C": float, "backend": str, "verdict": str, "steps": int}
         rows = [
-            (
-                *(fit.split, fit.C or float("inf"), fit.backend, fit.verdict.value, fit.steps),
-                *(fit.chosen, *map(fit.metrics.get, METRICS)),
-            )
+            vars(fit) | {"C": fit.C or inf, "verdict": fit.verdict.value} | fit.metrics
             for fit in self.fits
         ]
         columns = schema | {"chosen": bool} | dict.fromkeys(METRICS, float)
-        return pl.DataFrame(rows, columns, orient="row")
+        return pl.DataFrame(rows, columns)
 
     def document(self) -> Document:
         from .view import document

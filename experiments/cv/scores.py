@@ -5,8 +5,24 @@ from dataclasses import dataclass, field
 from ...core.arrays import Matrix, Vector
 from ...core.messages import Cause, Finding, Verdict
 
-METRICS = ("accuracy", "balanced_accuracy", "log_loss", "auc", "brier")
-ROW_MEANS = ("accuracy", "log_loss", "brier")
+
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    share: bool
+    """Whether it lies between 0 and 1. Otherwise it is a loss, from 0 up."""
+    row_mean: bool
+    """Whether it is a mean over the rows, and so moves with the classes' shares."""
+
+
+METRICS = {
+    "accuracy": Metric("accuracy", share=True, row_mean=True),
+    "balanced_accuracy": Metric("balanced accuracy", share=True, row_mean=False),
+    "log_loss": Metric("log loss", share=False, row_mean=True),
+    "auc": Metric("AUC", share=True, row_mean=False),
+    "brier": Metric("Brier score", share=False, row_mean=True),
+}
+"""The fields of `core.metrics.Metrics` that `cv` reports."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +35,7 @@ class Score:
     test: dict[str, float] = field(default_factory=dict)
     """Those of `METRICS` that exist for this fit and these test rows."""
     by_class: dict[str, Vector] = field(default_factory=dict)
-    """Each of `ROW_MEANS` on each class's test rows; NaN where it has none."""
+    """Each row mean on each class's test rows; NaN where it has none."""
 
 
 @dataclass(frozen=True)

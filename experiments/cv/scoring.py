@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ...core.cores import share_of_cores
 from ...core.curves import curve_of
 from ...core.data.dataset import Dataset
 from ...core.fit import Fit
@@ -24,9 +25,8 @@ from ..trial import Trial
 from .crew import Crew
 from .nested import choose_penalty, has_weight
 from .options import CvSettings
-from .scores import METRICS, ROW_MEANS, Score, SplitScores
+from .scores import METRICS, Score, SplitScores
 from .splits import splits
-from .threads import share_of_cores
 
 # A fit that has diverged past this has no score: its variance would overflow.
 LARGEST_LOSS = 1e100
@@ -123,5 +123,9 @@ def _score(trial: Trial, outcome: Outcome, classes: Sequence[Rows]) -> Score:
             for name in METRICS
             if whole[name] is not None and math.isfinite(whole[name])
         },
-        by_class={name: np.array([getattr(p, name, np.nan) for p in parts]) for name in ROW_MEANS},
+        by_class={
+            name: np.array([getattr(part, name, np.nan) for part in parts])
+            for name, metric in METRICS.items()
+            if metric.row_mean
+        },
     )

@@ -24,7 +24,8 @@ from ..report.document import (
 from ..results import INTERCEPT
 from .intervals import Estimate
 from .result import BackendSummary, CrossValidation, Difference, Weight
-from .wording import METRIC_NAMES, figure, interval, penalty_name
+from .scores import METRICS
+from .wording import figure, interval, penalty_name
 
 MOST_WEIGHTS = {"terminal": 15, "page": 60}
 HEADLINE = ("accuracy", "log_loss")
@@ -93,7 +94,7 @@ def _backends(result: CrossValidation) -> Table:
 
 def _metrics(result: CrossValidation) -> Table:
     rows: list[list[Cell]] = [
-        [METRIC_NAMES[name], Number(e.mean, figure), interval(e), Number(e.std, figure)]
+        [METRICS[name].title, Number(e.mean, figure), interval(e), Number(e.std, figure)]
         for name, e in result.runs["reference"].metrics.items()
     ]
     title = "At the optimum (intervals allow for the rows that splits share)"
@@ -108,7 +109,7 @@ def _spread(result: CrossValidation) -> list[Block]:
     ]
     caption = "A mark for each split's score at the optimum; the band is the mean's 95% interval."
     charts = [
-        Chart(f"Test {METRIC_NAMES[name]} by split", _drawn("by_split", result, name), caption)
+        Chart(f"Test {METRICS[name].title} by split", _drawn("by_split", result, name), caption)
         for name in HEADLINE
         if name in result.runs["reference"].metrics
     ]
@@ -120,7 +121,7 @@ def _differences(result: CrossValidation) -> list[Block]:
         rows: list[list[Cell]] = [
             [
                 f"{d.first} − {d.second}",
-                METRIC_NAMES[d.metric],
+                METRICS[d.metric].title,
                 Number(d.estimate.mean, figure),
                 interval(d.estimate),
                 Status("yes", "bad") if d.real else Status("no", "quiet"),
@@ -209,10 +210,8 @@ def _weights(result: CrossValidation) -> list[Block]:
                 term_name(result, weight),
                 Number(weight.mean, "#.4g"),
                 Number(weight.std, "#.2g"),
-                *(
-                    Number(share, ".0%")
-                    for share in [weight.same_sign, weight.nonzero][: 1 + sparse]
-                ),
+                Number(weight.same_sign, ".0%"),
+                *[Number(weight.nonzero, ".0%")] * sparse,
             ]
             for weight in weights
         ]

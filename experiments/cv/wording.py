@@ -10,15 +10,8 @@ from ..results import Statement
 from .intervals import Estimate, Overlap
 from .options import CvSettings
 from .result import CrossValidation, Difference
+from .scores import METRICS
 from .splits import in_words
-
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "log_loss": "log loss",
-    "auc": "AUC",
-    "brier": "Brier score",
-}
 
 
 def penalty_name(C: float | None) -> str:
@@ -98,7 +91,7 @@ def _differences(result: CrossValidation) -> str:
 def _in_words(difference: Difference) -> str:
     mean = difference.estimate.mean
     return (
-        f"{difference.first}'s {METRIC_NAMES[difference.metric]} is {figure(abs(mean))} "
+        f"{difference.first}'s {METRICS[difference.metric].title} is {figure(abs(mean))} "
         f"{'higher' if mean > 0 else 'lower'} than {difference.second}'s"
     )
 

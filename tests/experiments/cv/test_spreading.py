@@ -135,6 +135,18 @@ def test_each_framework_has_its_own_process_and_gives_the_local_numbers(client):
     assert children == {(), ("libtorch",), ("libtensorflow",)}
 
 
+def test_workers_that_differ_in_a_backend_are_refused(client, monkeypatch):
+    def installed_versions(specs):
+        return {"logitlab": "1", specs[0].source: str(psutil.Process().pid)}
+
+    worker_processes(client)
+    monkeypatch.setattr(
+        "logitlab.experiments.cluster.spreading.installed_versions", installed_versions
+    )
+    with pytest.raises(logitlab.InputError, match="workers differ in their torch"):
+        logitlab.cv(backends="torch", scheduler=client)
+
+
 def test_rows_that_are_not_in_memory_are_refused():
     from dask import array
 
