@@ -8,7 +8,7 @@ import difflib
 import io
 import math
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from pathlib import Path
@@ -75,19 +75,31 @@ def require_count(name: str, value: Any, low: int, high: float = math.inf) -> No
     require_number(name, value, low, high)
 
 
+def _require_kind(name: str, kind: Any, value: Any) -> None:
+    """Refuse what the annotation alone rules out."""
+    if kind in (int, float) and value is None:
+        raise InputError(f"{flag(name)} must be a number, not None.")
+    if kind is bool or get_origin(kind) is Literal:
+        choices = get_args(kind) or (True, False)
+        if not _is_one_of(value, *choices):
+            listed = ", ".join(map(str, choices))
+            raise InputError(f"{flag(name)} must be one of {listed}; not {value!r}.")
+
+
+def _is_one_of(value: Any, *choices: Any) -> bool:
+    """Unlike `in`, it can be asked of an array."""
+    return isinstance(value, Hashable) and value in choices
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
+            _require_kind(field.name, field.type, value)
             # NumPy's numbers have a precision of their own, which would spread to the training.
             if isinstance(value, Real) and hasattr(value, "item"):
                 object.__setattr__(self, field.name, value.item())
-            choices = get_args(field.type) if get_origin(field.type) is Literal else ()
-            choices = (True, False) if field.type is bool else choices
-            if choices and value not in choices:
-                listed = ", ".join(map(str, choices))
-                raise InputError(f"{flag(field.name)} must be one of {listed}; not {value!r}.")
         self.validate()
 
     def validate(self) -> None:
@@ -130,8 +142,9 @@ class ObjectiveOptions(Options):
         require_number("l1_ratio", self.l1_ratio, 0, 1, ends="[]")
         if isinstance(self.class_weight, Mapping):
             for weight in self.class_weight.values():
+                _require_kind("class_weight", float, weight)
                 require_number("class_weight", weight, 0, ends="()")
-        elif self.class_weight not in (None, "balanced"):
+        elif not _is_one_of(self.class_weight, None, "balanced"):
             raise InputError(f"--class-weight must be 'balanced', not {self.class_weight!r}.")
 
 
@@ -193,10 +206,13 @@ def read_config(path: str | Path) -> dict[str, Any]:
 
 def _positive_form(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """`no_intercept=True`, as the command line spells it, means `intercept=False`."""
-    return {
-        key.removeprefix("no_"): not value if key.startswith("no_") else value
-        for key, value in keywords.items()
-    }
+    positive = {}
+    for key, value in keywords.items():
+        if key.startswith("no_"):
+            _require_kind(key, bool, value)
+            key, value = key.removeprefix("no_"), not value
+        positive[key] = value
+    return positive
 
 
 def from_keywords(keywords: Mapping[str, Any], *groups: type[Options]) -> tuple[Any, ...]:

@@ -37,13 +37,19 @@ class Plan:
     """Steps that the recipe should need; None where it has no forecast or cannot settle."""
     description: str
 
+    @property
+    def long_step(self) -> bool:
+        """Whether the step is past 1/L, up to which descent cannot overshoot."""
+        return self.training.lr * self.curvature.largest > 1 + 1e-9
+
 
 def forecast(optimizer: Optimizer, lr: float, curvature: Curvature, shrink: float) -> int | None:
     """Steps that shrink the distance to the optimum by the factor `shrink`."""
     stable = {"gd": 2, "nesterov": 4 / 3}.get(optimizer)
     if stable is None or lr * curvature.largest_at_optimum >= stable:
         return None
-    rate, e_folds = min(lr * curvature.smallest, 1.0), max(-math.log(shrink), 1.0)
+    rate = min(max(lr * curvature.smallest, 1e-300), 1.0)  # so that the count stays finite
+    e_folds = max(-math.log(shrink), 1.0)
     # Critically damped momentum decays as t·exp(−t), which costs about two more e-folds.
     return math.ceil(e_folds / rate if optimizer == "gd" else (e_folds + 2) / math.sqrt(rate))
 

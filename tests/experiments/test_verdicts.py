@@ -123,3 +123,7 @@ def test_the_forecast_holds_where_a_column_for_every_level_repeats_the_intercept
     forecast = re.search(r"Forecast: about ([\d,]+)", result.statement.training)[1]
     assert result.agree
     assert 0.5 < int(forecast.replace(",", "")) / result.runs["numpy"].steps < 2
+
+
+def test_a_step_too_small_to_count_still_has_a_forecast():
+    assert codes(run(lr=1e-310, max_steps=10)) == ["too_few_steps"]
