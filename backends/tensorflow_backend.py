@@ -52,21 +52,19 @@ class TensorFlowBackend(Backend):
 def _train(problem: Problem, training: Training) -> Fit:
     data = _data(problem, training.dtype)
     # As tensors: TensorFlow would round a Python float to float32.
-    numbers = Numbers(
-        *(
-            tf.constant(number, training.dtype)
-            for number in (training.lr, training.momentum, problem.l2, problem.l1)
-        )
-    )
+    given = (training.lr, training.momentum, problem.l2, problem.l1)
+    numbers = Numbers(*(tf.constant(number, training.dtype) for number in given))
     loop = compiled_loop(Shape.of(problem, training))
     loop.start_at(training.start)
     began = perf_counter()
     loop.run(data, numbers, 0, [], None)  # no steps: this call only compiles, once per shape
     compile_seconds = perf_counter() - began
 
+    # Legs run past the end are wasted, so a run that may stop early takes few at once.
+    most = min(4, loop.capacity) if training.stop_early else loop.capacity
     trace, elapsed, legs_at_once = Trace(problem, training), 0.0, 1
     for leg in trace.legs():
-        first, stops = trace.step, trace.upcoming(min(legs_at_once, loop.capacity))
+        first, stops = trace.step, trace.upcoming(legs_at_once)
         began = perf_counter()
         snapshots = loop.run(data, numbers, first, stops, None if leg[0] is None else leg)
         spent = perf_counter() - began
@@ -75,10 +73,8 @@ def _train(problem: Problem, training: Training) -> Fit:
                 share = (stop - first) / (stops[-1] - first)
                 trace.record(theta[:-1], theta[-1], seconds=elapsed + share * spent)
         elapsed += spent
-        # Legs run past the end are wasted, so a run that may stop early takes few at once.
-        most = 4 if training.stop_early else loop.capacity
-        legs_at_once = min(2 * legs_at_once, most) if spent < CALL_SECONDS else legs_at_once // 2
-        legs_at_once = max(legs_at_once, 1)
+        wanted = 2 * legs_at_once if spent < CALL_SECONDS else max(legs_at_once // 2, 1)
+        legs_at_once = min(wanted, most)
     return trace.finish(_settings(problem, training), compile_seconds=compile_seconds)
 
 
@@ -87,14 +83,14 @@ def _data(problem: Problem, dtype: str) -> Data:
     y = rows.y[:, None].astype(dtype) if problem.link == "binary" else rows.y
     weights = None if rows.weights is None else (rows.weights / rows.weights.mean()).astype(dtype)
     if not isinstance(rows.X, Sparse):
-        return Data(*map(_tensor, (rows.X.astype(dtype, copy=False), y, weights, None, None)))
+        return Data(_tensor(rows.X.astype(dtype, copy=False)), _tensor(y), _tensor(weights))
     matrix = rows.X.matrix
     cells = np.empty((matrix.nnz, 2), dtype=np.int64)
     cells[:, 0], cells[:, 1] = matrix.tocoo(copy=False).row, matrix.indices
     values = matrix.data.astype(dtype, copy=False)
     X = tf.SparseTensor(_tensor(cells), _tensor(values), matrix.shape)
-    extras = (rows.X.offset[None].astype(dtype), matrix.indptr.astype(np.int64))
-    return Data(X, *map(_tensor, (y, weights, *extras)))
+    offset, row_starts = rows.X.offset[None].astype(dtype), matrix.indptr.astype(np.int64)
+    return Data(X, _tensor(y), _tensor(weights), _tensor(offset), _tensor(row_starts))
 
 
 def _tensor(array: Any) -> Any:

@@ -21,9 +21,9 @@ class Data(NamedTuple):
     X: Tensor
     y: Tensor
     row_weights: Tensor | None
-    offset: Tensor | None
+    offset: Tensor = None
     """For sparse rows: what to subtract from each."""
-    row_starts: Tensor | None
+    row_starts: Tensor = None
     """For sparse rows: where each begins among the values."""
 
 
@@ -193,7 +193,7 @@ def _batch_of(data: Data, rows: Tensor) -> Data:
     else:
         at = tf.ragged.range(tf.gather(data.row_starts, rows), tf.gather(data.row_starts, rows + 1))
         cells = tf.stack([at.value_rowids(), tf.gather(data.X.indices, at.values)[:, 1]], axis=1)
-        shape = (rows.shape[0], data.offset.shape[1])  # type: ignore[union-attr]
+        shape = (rows.shape[0], data.offset.shape[1])
         X = tf.SparseTensor(cells, tf.gather(data.X.values, at.values), shape)
     weights = None if data.row_weights is None else tf.gather(data.row_weights, rows)
     return data._replace(X=X, y=tf.gather(data.y, rows), row_weights=weights)

@@ -17,13 +17,24 @@ NO_OPTIMUM = Cause(
     "Add a penalty (--C 1), or leave out the columns that separate the classes.",
 )
 STANDARDISE = "Standardise the features (leave out --no-standardize)"
+# The codes that a comparison's closing sentence names, and how.
+IN_BRIEF = {
+    "too_few_steps": "too few steps",
+    "step_too_large": "too large a step",
+    "noise_floor": "the noise of mini-batches",
+    "loose_tolerance": "too loose a tolerance",
+    "precision": "too few digits in float32",
+    "ascent": "steps that go uphill",
+    "timeout": "out of time",
+    "crash": "a crash",
+}
 
 
 def diverged(plan: Plan, curve: Curve) -> Cause:
     start, end = curve.objective[0], curve.objective[-1]
     change = f"rose from {start:.4g} to {end:.4g}" if math.isfinite(end) else "overflowed"
     training = plan.training
-    if training.optimizer == "adam" or training.lr * plan.curvature.largest > 1 + 1e-9:
+    if training.optimizer == "adam" or plan.long_step:
         return _step_too_large(plan, f"The objective {change}")
     if training.batch_size:
         return _noise_floor(f"The objective {change}")
@@ -39,7 +50,7 @@ def rests_elsewhere(truth: Truth, plan: Plan, fit: Fit) -> bool:
     training = plan.training
     if fit.own_solver or training.optimizer not in ("gd", "nesterov") or len(fit.path) < 3:
         return False
-    if training.lr * plan.curvature.largest > 1 + 1e-9:  # a long step can cycle back
+    if plan.long_step:  # it can cycle back
         return False
     correct_step = training.lr * np.abs(stationarity(truth.problem, fit.theta)).max()
     rounding = np.finfo(training.dtype).eps * np.abs(fit.theta).max()
@@ -57,9 +68,7 @@ def unknown_objective(truth: Truth, fit: Fit) -> Cause:
 def unfinished(truth: Truth, plan: Plan, fit: Fit) -> Cause:
     training, taken = plan.training, int(fit.steps[-1])
     where = f"After {taken:,} steps it is {_how_far(truth, fit)}"
-    unscaled = truth.standard.scale.max() > 10 or truth.standard.scale.min() < 0.1
-    unscaled |= bool((np.abs(truth.standard.offset) > 3 * truth.standard.scale).any())
-    easier = STANDARDISE if unscaled else "Strengthen the penalty (a smaller --C)"
+    easier = STANDARDISE if _unscaled(truth) else "Strengthen the penalty (a smaller --C)"
     if not truth.solution.certified:
         message = "The reference could not certify an optimum in float64, so no run can be held"
         return Cause("uncertified", f"{message} to one.", f"{easier}.")
@@ -81,6 +90,11 @@ def unfinished(truth: Truth, plan: Plan, fit: Fit) -> Cause:
     return _too_few_steps(truth, plan, where, easier)
 
 
+def _unscaled(truth: Truth) -> bool:
+    scale, offset = truth.standard.scale, truth.standard.offset
+    return bool(((scale > 10) | (scale < 0.1) | (np.abs(offset) > 3 * scale)).any())
+
+
 def _too_few_steps(truth: Truth, plan: Plan, where: str, easier: str) -> Cause:
     curvature = plan.curvature
     message = f"{where}, and still on its way."
@@ -90,11 +104,12 @@ def _too_few_steps(truth: Truth, plan: Plan, where: str, easier: str) -> Cause:
     if best > MOST_STEPS or plan.training.steps == MOST_STEPS:
         message += f" The problem is ill-conditioned (κ = {about(curvature.condition)})."
         return Cause("too_few_steps", message, f"{easier}, and leave out the training options.")
-    fix = "Leave out the training options: the defaults run to the optimum."
+    lead = "Leave"
     if plan.training.batch_size:
-        fix = f"More --steps would bring it to the batches' noise floor. {fix}"
+        lead = "More --steps would bring it to the batches' noise floor. Leave"
     elif plan.forecast and plan.training.steps < plan.forecast <= 10 * MOST_STEPS:
-        fix = f"Use --steps {float(f'{2 * plan.forecast:.2g}'):.0f}. Or l{fix[1:]}"
+        lead = f"Use --steps {about(2 * plan.forecast).replace(',', '')}. Or leave"
+    fix = f"{lead} out the training options: the defaults run to the optimum."
     return Cause("too_few_steps", message, fix)
 
 

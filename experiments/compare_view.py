@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..core.data.wording import classes_in_words, counted, joined
 from ..core.messages import Cause
 from ..core.parity import Parity
+from ..core.truth import TOLERANCES
 from .conclusion import tone
 from .inference_view import inference_blocks
 from .report.document import (
@@ -35,8 +36,9 @@ def document(result: Comparison) -> Document:
         ("Split", statement.split),
         ("Objective", statement.objective),
         ("Scaling", statement.scaling),
-        *[("Training", statement.training)] * any(run.backend != "reference" for run in fitted),
     ]
+    if any(run.backend != "reference" for run in fitted):
+        job.append(("Training", statement.training))
     settings = [(run.backend, " ".join([run.settings or "", *run.notes])) for run in fitted]
     summary: list[Block] = [
         _summary(result),
@@ -147,9 +149,11 @@ def _summary(result: Comparison) -> Table:
     ]
     if not result.fitted:
         return Table("", headers, rows, left=2, title="Verdicts")
-    headers += ["steps", "seconds", "gap", "train", *["test", "95% interval"] * tested]
+    headers += ["steps", "seconds", "gap", "train"]
+    if tested:
+        headers += ["test", "95% interval"]
     for row, run in zip(rows, result.runs.values(), strict=True):
-        train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
+        train, test = run.train_and_test
         row += [Number(run.steps, ","), Number(run.seconds, ".3f"), roughly(run.gap)]
         row.append(Number(train.accuracy if train else None, ".3f"))
         if tested:
@@ -185,7 +189,8 @@ def _remarks(result: Comparison) -> list[tuple[str, str]]:
     if result.recipe.dtype == "float32" and trained:
         worst = max(trained, key=lambda run: run.distance or 0.0)
         cost = f"{worst.distance:.0e} of the largest weight from the optimum ({worst.backend})"
-        remarks.append(("float32", f"Weights end up to {cost}; float64 aims within 1e-05."))
+        aim = TOLERANCES["float64"].aim
+        remarks.append(("float32", f"Weights end up to {cost}; float64 aims within {aim:g}."))
     waits = [
         f"{verb} {spent}."
         for verb, field in (("Importing", "import_seconds"), ("Compiling", "compile_seconds"))

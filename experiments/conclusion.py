@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..core.causes import IN_BRIEF
 from ..core.data.wording import joined
 from ..core.messages import Verdict
 from .inference_view import by_class
@@ -18,16 +19,6 @@ PHRASES = {
     Verdict.OPTIMAL: "reached the optimum",
     Verdict.UNSUPPORTED: "cannot do this job",
     Verdict.UNAVAILABLE: "could not run (not installed)",
-}
-REASONS = {
-    "too_few_steps": "too few steps",
-    "step_too_large": "too large a step",
-    "noise_floor": "the noise of mini-batches",
-    "loose_tolerance": "too loose a tolerance",
-    "precision": "too few digits in float32",
-    "ascent": "steps that go uphill",
-    "timeout": "out of time",
-    "crash": "a crash",
 }
 
 
@@ -61,7 +52,8 @@ def conclusion(result: Comparison) -> str:
 
 
 def _clause(verdict: Verdict, runs: Sequence[Run]) -> str:
-    reasons = dict.fromkeys(REASONS[c.code] for r in runs for c in r.causes if c.code in REASONS)
+    codes = dict.fromkeys(cause.code for run in runs for cause in run.causes)
+    reasons = [IN_BRIEF[code] for code in codes if code in IN_BRIEF]
     why = f" ({', '.join(reasons)})" if reasons else ""
     return f"{joined([run.backend for run in runs])} {PHRASES[verdict]}{why}"
 

@@ -1,6 +1,6 @@
 """What `compare` and `fit` return. A result holds no rows of the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..core.arrays import Matrix, Vector
@@ -62,6 +62,11 @@ class Run:
     def intercept(self) -> Vector | None:
         return self.model.intercept if self.model else None
 
+    @property
+    def train_and_test(self) -> tuple[Metrics | None, Metrics | None]:
+        metrics = self.metrics or {}
+        return metrics.get("train"), metrics.get("test")
+
     def to_sklearn(self) -> Any:
         """A fitted `LogisticRegression` with these weights."""
         return export.to_sklearn(self._fitted())
@@ -80,8 +85,8 @@ class Run:
         return self.model
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "model"}
-        return dict(plain(fields | {"coef": self.coef, "intercept": self.intercept}))
+        own = {name: value for name, value in vars(self).items() if name != "model"}
+        return dict(plain(own | {"coef": self.coef, "intercept": self.intercept}))
 
     def __repr__(self) -> str:
         return f"Run({self.backend!r}, verdict={self.verdict.value!r}, steps={self.steps})"
@@ -156,16 +161,17 @@ class Comparison(Shown):
         """A row per backend: its verdict, what it took, and how near it came."""
         import polars as pl
 
-        own = {"steps": int} | dict.fromkeys(("seconds", "objective", "gap", "distance"), float)
-        scores = ("train_accuracy", "test_accuracy", "test_accuracy_low", "test_accuracy_high")
+        floats = ["seconds", "objective", "gap", "distance", "train_accuracy"]
+        floats += ["test_accuracy", "test_accuracy_low", "test_accuracy_high"]
+        schema = {"backend": str, "verdict": str, "steps": int} | dict.fromkeys(floats, float)
         rows = []
         for run in self.runs.values():
-            train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
-            tested = (test.accuracy, *test.accuracy_interval) if test else (None,) * 3
-            measures = (*(getattr(run, name) for name in own), train and train.accuracy, *tested)
-            rows.append((run.backend, run.verdict.value, *plain(measures)))
-        schema = {"backend": str, "verdict": str} | own | dict.fromkeys(scores, float)
-        return pl.DataFrame(rows, schema, orient="row")
+            train, test = run.train_and_test
+            row = [run.backend, run.verdict.value, run.steps, run.seconds]
+            row += [run.objective, run.gap, run.distance, train.accuracy if train else None]
+            row += [test.accuracy, *test.accuracy_interval] if test else [None] * 3
+            rows.append(row)
+        return pl.DataFrame(plain(rows), schema, orient="row")
 
     def weights(self) -> "pl.DataFrame":
         """A row per class and term, and a column per backend, in the file's units."""
@@ -198,7 +204,7 @@ class Comparison(Shown):
         """A row per backend and part, train or test."""
         import polars as pl
 
-        names = ("accuracy", "balanced_accuracy", "log_loss", "auc", "brier")
+        names = [field.name for field in fields(Metrics) if field.type in (float, float | None)]
         rows = [
             (run.backend, part, *(getattr(scores, name) for name in names))
             for run in self.fitted

@@ -54,7 +54,7 @@ class Bench:
 
 
 def _trained(recipe: str, run: Run) -> Trained:
-    train, test = ((run.metrics or {}).get(part) for part in ("train", "test"))
+    train, test = run.train_and_test
     return Trained(
         recipe,
         run.backend,

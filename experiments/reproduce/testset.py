@@ -90,10 +90,8 @@ def _against_right(run: Trained) -> Iterator[Claim]:
 
 
 def _error_in_errors(trial: Trial) -> float | None:
-    split = trial.split
-    if trial.truth is None:
-        return None
-    theta = trial.truth.solution.theta
+    assert trial.truth
+    split, theta = trial.split, trial.truth.solution.theta
     inference = infer(trial.posed, theta, split.features, split.classes, trial.examination)
     if inference is None:
         return None

@@ -122,33 +122,16 @@ def _testset(tutorial: Tutorial) -> Iterator[Block]:
     written = [tutorial.of(recipe)[0] for recipe in testset.WRITTEN.values()]
     optimum = tutorial.of(testset.OPTIMUM)[-1]
     name = "Stand-in" if tutorial.stand_in else "testSet.txt"
+    caveat = "These are seeded, made-up rows of testSet.txt's shape, not the file. "
     yield Paragraph(
-        (
-            "These are seeded, made-up rows of testSet.txt's shape, not the file. "
-            * tutorial.stand_in
-        )
+        (caveat if tutorial.stand_in else "")
         + "NumPy starts at ones and takes 888 steps of 0.1. PyTorch starts where nn.Linear does "
         "and takes 800 of 0.1, in float32. TensorFlow starts at standard normal weights and takes "
         "60,000 of 0.001, in float32.",
         f"{name}: three frameworks, three recipes",
     )
     yield _weights("written", "As written", [*written, optimum])
-    if (
-        short := [run for run in written if run.verdict == Verdict.NOT_CONVERGED]
-    ) and optimum.curve:
-        best = optimum.curve.accuracy[-1]
-        better = sum(run.curve.accuracy[-1] > best for run in short if run.curve)
-        nearest = min(run.distance(optimum.theta) or 0 for run in short)
-        some = "all" if better == len(short) else f"{better} of them"
-        who = "All three" if len(short) == len(written) else f"{len(short)} of the"
-        yield Paragraph(
-            f"{who} recipes stopped far from the optimum: a weight of the nearest is off "
-            f"by {nearest:.2g}. "
-            + f"Yet {some} scored a higher accuracy than its {best:.2f}. "
-            * bool(better)
-            + "Training lowers the loss, not the count of errors, so accuracy cannot tell whether "
-            "a fit is right."
-        )
+    yield from _shortfall(written, optimum)
     same = [*tutorial.of(testset.SHARED), *tutorial.of(testset.OPTIMUM)]
     yield _weights("shared", "All from zeros, 800 steps of 0.1; scikit-learn and the optimum", same)
     curves = {run.backend: run for run in written}
@@ -160,6 +143,24 @@ def _testset(tutorial: Tutorial) -> Iterator[Block]:
             partial(_boundaries, tutorial.cells, [*written, optimum]),
             "A mark stands for the rows of one class in one cell of a grid.",
         )
+
+
+def _shortfall(written: Sequence[Trained], optimum: Trained) -> Iterator[Paragraph]:
+    short = [run for run in written if run.verdict == Verdict.NOT_CONVERGED]
+    if not short or not optimum.curve:
+        return
+    who = "All three" if len(short) == len(written) else f"{len(short)} of the"
+    nearest = min(run.distance(optimum.theta) or 0 for run in short)
+    text = f"{who} recipes stopped far from the optimum: "
+    text += f"a weight of the nearest is off by {nearest:.2g}. "
+    best = optimum.curve.accuracy[-1]
+    if better := sum(run.curve.accuracy[-1] > best for run in short if run.curve):
+        some = "all" if better == len(short) else f"{better} of them"
+        text += f"Yet {some} scored a higher accuracy than its {best:.2f}. "
+    yield Paragraph(
+        f"{text}Training lowers the loss, not the count of errors, so accuracy cannot tell "
+        "whether a fit is right."
+    )
 
 
 def _weights(name: str, title: str, runs: Sequence[Trained]) -> Table:
