@@ -45,6 +45,11 @@ class Dependence:
     def rank(self) -> int:
         return int(self.identified.shape[1])
 
+    @property
+    def inflation(self) -> Vector:
+        """(d,): each column's size over that of the part which the others do not determine."""
+        return np.asarray(np.linalg.norm(self.identified * self.unit[:, None], axis=1)[:-1])
+
     def relations_about(self, origin: Vector) -> Matrix:
         """The relations as weights for (x - origin, 1)."""
         W, centred = self.relations[:-1], self.relations[-1]

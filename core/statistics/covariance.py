@@ -1,13 +1,16 @@
 """The weights' standard errors, from the inverse of the information matrix."""
 
+from dataclasses import replace
+from functools import reduce
+
 import numpy as np
 
 from .. import losses
 from ..arrays import Matrix, Theta
-from ..objective import gram
+from ..objective import hessian_sum
 from ..posing import Posed
-from ..problem import Link
-from ..rows import Rows
+from ..problem import Link, Problem
+from ..rows import Rows, add
 from .collinearity import Dependence, shifted
 from .sampling import pieces
 
@@ -25,7 +28,7 @@ def standard_errors(posed: Posed, theta: Theta, spanned: Dependence) -> tuple[Ma
     to_file[spanned.relations_about(origin).any(axis=1)] = np.nan
     parts = problem.parts()
     factors = [
-        _inverse_factor(part.rows.sum(_information, part.link, weights, spanned))
+        _inverse_factor(_information(part, weights, spanned))
         for part, weights in zip(parts, np.hsplit(theta, len(parts)), strict=True)
     ]
     if problem.link != "multinomial":
@@ -52,18 +55,21 @@ def _inverse_factor(information: Matrix) -> Matrix:
         return np.full_like(information, np.nan)
 
 
-def _information(rows: Rows, link: Link, theta: Theta, spanned: Dependence) -> Matrix:
-    """Over the identified directions of every class but the first."""
-    basis, rank, k = spanned.identified, spanned.rank, max(theta.shape[1] - 1, 1)
-    total = np.zeros((k, rank, k, rank))
-    for piece in pieces(rows, rank) if spanned.ill_conditioned else [rows]:
-        p = losses.class_probabilities(link, losses.scores(piece.X, theta))
-        X, after = shifted(piece.X, spanned.shift), basis
+def _information(problem: Problem, theta: Theta, spanned: Dependence) -> Matrix:
+    """Over the identified directions of every class but the first, class by class."""
+    rank, k = spanned.rank, theta.shape[1]
+    basis = np.eye(rank + 1, rank) if spanned.ill_conditioned else spanned.identified
+    hessian = problem.rows.sum(_hessian_sum, problem.link, theta, spanned)
+    blocks = hessian.reshape(len(basis), k, len(basis), k).transpose(1, 3, 0, 2)
+    blocks = blocks[1:, 1:] if k > 1 else blocks
+    return np.block([[basis.T @ block @ basis for block in row] for row in blocks])
+
+
+def _hessian_sum(rows: Rows, link: Link, theta: Theta, spanned: Dependence) -> Matrix:
+    def of(piece: Rows) -> Matrix:
+        X = shifted(piece.X, spanned.shift)
         if spanned.ill_conditioned:  # change the basis before squaring, which doubles digits lost
-            X, after = losses.scores(X, basis), np.eye(rank + 1, rank)
-        design = Rows(X, piece.y, piece.weights)
-        for i in range(k):
-            for j in range(i + 1):
-                other = np.delete(p, i + 1, axis=1).sum(axis=1) if i == j else -p[:, j + 1]
-                total[i, :, j] += after.T @ gram(design, p[:, i + 1] * other) @ after
-    return total.reshape(k * rank, k * rank)  # Cholesky reads the lower triangle alone
+            X = losses.scores(X, spanned.identified)
+        return hessian_sum(replace(piece, X=X), link, losses.scores(piece.X, theta))
+
+    return reduce(add, map(of, pieces(rows, spanned.rank) if spanned.ill_conditioned else [rows]))

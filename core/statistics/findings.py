@@ -18,6 +18,8 @@ from .separation import Separation, separation
 
 MAX_NAMES = 15
 MAX_GROUPS = 6
+# A column that others determine to within this share of its spread is nearly collinear.
+NEARLY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,12 @@ class Examination:
     findings: tuple[Finding, ...]
     separated: bool
     """Whether no optimum exists. Never under a penalty."""
-    null_space: Matrix | None
-    """As `collinearity.null_space` gives it."""
-    dependence: Dependence | None = None
+    dependence: Dependence | None
+    """None past the limits of `collinearity`."""
+
+    @property
+    def null_space(self) -> Matrix | None:
+        return self.dependence and self.dependence.null_space()
 
 
 def examine(
@@ -42,10 +47,11 @@ def examine(
         findings.append(_collinearity(spanned, problem, names))
     elif spanned is None and problem.n_rows < problem.n_features + problem.intercept:
         findings.append(Finding("collinearity", _too_few_rows(problem)))
+    if spanned is not None and not problem.penalised and (spanned.inflation > 1 / NEARLY).sum() > 1:
+        findings.append(_near_collinearity(spanned, names))
     if leaking := leaks(problem, sources):
         findings.append(_leak(leaking, features, sources))
-    null_space = None if spanned is None else spanned.null_space()
-    return Examination(tuple(findings), separated is not None, null_space, spanned)
+    return Examination(tuple(findings), separated is not None, spanned)
 
 
 def _separated(problem: Problem) -> Separation | None:
@@ -119,6 +125,17 @@ def _collinearity(found: Dependence, problem: Problem, names: _Names) -> Finding
     return Finding("collinearity", f"{'; '.join(parts)}. {advice}")
 
 
+def _near_collinearity(found: Dependence, names: _Names) -> Finding:
+    # A smaller part of the same relation is inflated less.
+    columns = np.flatnonzero(found.inflation > 0.01 / NEARLY)
+    return Finding(
+        "near_collinearity",
+        f"{names.of(columns)} nearly determine one another (to {1 / found.inflation.max():.0e} of "
+        "a column's spread), as a rounded total and its parts do. Their weights can be huge, and "
+        "mean little apart. Drop one of them, or centre a column before taking its powers.",
+    )
+
+
 def _too_few_rows(problem: Problem) -> str:
     return (
         f"{problem.n_rows:,} rows cannot tell {problem.n_features:,} columns apart, "
@@ -149,13 +166,9 @@ def _leak(found: Sequence[Leak], features: Sequence[str], sources: Sequence[str]
         rows = f"all {worst.n_rows:,}"
     elif len(found) > 1:
         rows = f"at least {rows}"
-    subject = (
-        "gives the target away: alone, it"
-        if len(found) == 1
-        else ("give the target away: alone, each")
-    )
+    gives, it = ("gives", "it") if len(found) == 1 else ("give", "each")
     return Finding(
         "leak",
-        f"{listed(names)} {subject} tells the class of {rows} training rows. "
-        "If that would not be known when you predict, leave it out with --drop.",
+        f"{listed(names)} {gives} the target away: alone, {it} tells the class of {rows} training "
+        "rows. If that would not be known when you predict, leave it out with --drop.",
     )

@@ -62,10 +62,8 @@ class Frame:
 
     def weights(self, theta: Vector) -> Matrix:
         """The programme's unknowns as weights for the problem's own columns."""
-        own, W = (
-            theta.reshape(-1, self.n_classes - 1),
-            np.zeros((len(self.unit), self.n_classes - 1)),
-        )
+        own = theta.reshape(-1, self.n_classes - 1)
+        W = np.zeros((len(self.unit), self.n_classes - 1))
         W[self.columns] = own[: len(self.columns)] / self.unit[self.columns, None]
         return np.vstack([W, own[-1] - self.shift @ W if self.intercept else np.zeros(W.shape[1])])
 

@@ -68,6 +68,23 @@ def test_the_intercept_is_never_the_column_to_drop():
     assert "without x2." in messages(1.0 * X, y, standardize=False)["collinearity"]
 
 
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("decimals", [7, 9, 11])
+def test_shares_that_were_rounded_are_named_as_nearly_collinear(decimals, sparse):
+    X, y = make_data()
+    shares = np.random.default_rng(0).dirichlet([2, 2, 2], len(y)).round(decimals)
+    X, names = np.c_[X, shares], [*"pqrs", "red", "green", "blue"]
+    found = messages(X, y, names, sparse, C=math.inf)
+    assert found.keys() == {"near_collinearity"}
+    assert found["near_collinearity"].startswith("red, green, blue nearly determine")
+    assert messages(X, y, names, sparse) == {}
+
+
+def test_a_year_and_its_square_are_only_correlated():
+    year = np.arange(1990.0, 2021).repeat(4)
+    assert messages(np.c_[year, year**2], np.arange(len(year)) % 2, C=math.inf) == {}
+
+
 def test_very_wide_rows_are_collinear_by_counting():
     assert "20 rows cannot tell 3,000 columns" in messages(*make_data(20, 3000))["collinearity"]
 

@@ -127,6 +127,17 @@ def test_weights_are_repeated_rows():
     check_measures_of_fit(ours, theirs)
 
 
+@pytest.mark.parametrize("sparse", [False, True])
+def test_several_classes_with_weights_and_collinearity(sparse):
+    X, y = make_data(400, 3, classes=3, density=0.6)
+    counts, wider = np.arange(len(y)) % 4, np.c_[X, X[:, 0] - 2 * X[:, 1]]
+    ours = inferred(Sparse(sp.csr_array(wider), np.zeros(4)) if sparse else wider, y, 1.0 * counts)
+    theirs = oracle(sm.MNLogit, X.repeat(counts, 0), y.repeat(counts))
+    for table, errors in zip(ours.table.values(), theirs.bse.T, strict=True):
+        close(column(table, "std_error"), [errors[0], np.nan, np.nan, errors[3], np.nan])
+    check_measures_of_fit(ours, theirs)
+
+
 @pytest.mark.parametrize("standardize", [True, False])
 @pytest.mark.parametrize("offset", [0, 32])
 def test_identified_terms_survive_collinearity(offset, standardize):
