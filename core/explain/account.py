@@ -128,6 +128,8 @@ def _headline(found: Identification, descent: Descent | None) -> str:
     if found.objective is None:
         if not found.layout.theta.any():
             return "Every weight is zero: the model is untrained, or a strong L1 penalty holds it."
+        if found.other_model:
+            return f"They are no logistic regression's: they fit {found.other_model}."
         return "No known objective has these weights as its optimum on these rows."
     words = wording.describe(found.objective)
     if found.status == "identified":
@@ -180,6 +182,8 @@ def _doubts(found: Identification) -> list[str]:
 
 
 def _fixes(found: Identification, descent: Descent | None) -> tuple[str, ...]:
+    if found.other_model:
+        return (wording.USE_THE_LOG_LOSS,)
     if (o := found.objective) is None:
         deviation = found.data.columns.moments.deviation
         span = deviation.max() / deviation[deviation > 0].min() if deviation.any() else 1

@@ -102,6 +102,8 @@ class Columns:
     """What scalers are made from."""
 
     moments: Moments
+    weighted: Moments
+    """The same, under the rows' weights."""
     n_rows: int
     extremes: Callable[[], tuple[Vector, Vector]]
 
@@ -112,6 +114,10 @@ class Columns:
     def standard(self, *, ddof: int = 0, centre: bool = True, indicators: bool = True) -> Scaling:
         scale = self.moments.deviation * np.sqrt(self.n_rows / max(self.n_rows - ddof, 1))
         return self.scaling(self.moments.mean * centre, scale, indicators=indicators)
+
+    def to_unit_range(self) -> Scaling:
+        low, high = self.extremes()
+        return self.scaling(low, high - low)
 
 
 @dataclass(frozen=True)
@@ -152,10 +158,11 @@ SCALERS = {
         2,
         lambda c: c.standard(centre=False),
     ),
-    "minmax": Scaler(
-        "features scaled to the range 0 to 1",
-        2,
-        lambda c: c.scaling(c.extremes()[0], c.extremes()[1] - c.extremes()[0]),
+    "minmax": Scaler("features scaled to the range 0 to 1", 2, Columns.to_unit_range),
+    "weighted": Scaler(
+        "features standardised under the rows' weights, with the 0/1 columns not scaled",
+        1,
+        lambda c: c.weighted.scaling(),
     ),
 }
 

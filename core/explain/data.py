@@ -9,12 +9,15 @@ import numpy as np
 
 from .. import losses
 from ..arrays import Matrix, Theta, Vector
-from ..objective import gram
+from ..objective import gram, hessian_sum, pull_back
 from ..problem import Link
 from ..rows import Rows, Sparse, class_totals
 from ..scaling import Scaling, moments
 from .candidates import LOSSES, SCALERS, Columns, Loss
 from .objective import Objective
+
+# The multiplications spent on one Hessian.
+HESSIAN_WORK = 4e9
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,9 @@ class Data:
         if self.whole:
             return self.whole.columns
         plain = moments(replace(self.rows, weights=None))
-        return Columns(plain, self.n_rows, lambda: self._extremes)
+        weighted = plain if self.rows.weights is None else moments(self.rows)
+        return Columns(plain, weighted, self.n_rows, self._extremes)
 
-    @cached_property
     def _extremes(self) -> tuple[Vector, Vector]:
         X = self.rows.X
         if isinstance(X, Sparse):
@@ -72,6 +75,9 @@ class Data:
         chance = np.minimum(1, size * (1 / self.n_rows + 1 / self.n_classes / counts.clip(1)) / 2)
         kept = np.flatnonzero(np.random.default_rng(0).random(self.n_rows) < chance[self.rows.y])
         return Data(self.rows[kept], self.n_classes, self.whole or self)
+
+    def sample_for_hessian(self, theta: Theta) -> "Data":
+        return self.sample(int(HESSIAN_WORK / theta.size**2))
 
     def scaling(self, objective: Objective) -> Scaling:
         if objective.scaling == "none":
@@ -101,6 +107,12 @@ class Data:
         mean = (plain.mean - scaling.offset) / scaling.scale
         return np.append(mean, 1), np.append(plain.deviation / scaling.scale, 0)
 
+    def standard(self, objective: Objective, *, centred: bool) -> Scaling:
+        """From the features as they were trained on to ones of size 1."""
+        mean, deviation = (values[:-1] for values in self.moments(objective))
+        size = deviation if centred else np.hypot(mean, deviation)
+        return Scaling(mean * centred, np.where(size > 0, size, 1))
+
     def trained(self, objective: Objective, theta: Theta) -> Theta:
         """A user's weights in the units that they were trained in."""
         in_file_units = objective.scaling == "penalty"
@@ -128,6 +140,11 @@ class Data:
 
     def scores(self, objective: Objective, theta: Theta) -> Matrix:
         return losses.scores(self.rows.X, self.scaling(objective).to_file_units(theta))
+
+    def probabilities(self, link: Link, theta: Theta) -> Matrix:
+        """(n, classes), from weights just as they stand. `link` matters for several vectors."""
+        z = losses.scores(self.rows.X, theta)
+        return losses.class_probabilities("binary" if z.shape[1] == 1 else link, z)
 
     def loss_gradient(self, objective: Objective, theta: Theta) -> Theta:
         """The gradient of the mean loss alone, the intercept's row included."""
@@ -193,12 +210,14 @@ def hessian_in_units(scaling: Scaling, hessian: Matrix, width: int) -> Matrix:
 def _gradient_sum(rows: Rows, loss: Loss, link: Link, theta: Theta) -> tuple[Theta, float]:
     slopes = loss.slope(link, losses.scores(rows.X, theta), rows.y)
     weighted = rows.weighted(slopes)
-    return np.vstack([rows.X.T @ weighted, weighted.sum(axis=0)]), float(np.vdot(weighted, slopes))
+    return pull_back(rows.X, weighted), float(np.vdot(weighted, slopes))
 
 
 def _hessian_sum(rows: Rows, loss: Loss, link: Link, theta: Theta) -> Matrix:
-    """Each row's curvature comes from central differences, so a loss need only give its slope."""
+    """Other losses need only give their slope: its central differences are the curvature."""
     z, (width, k) = losses.scores(rows.X, theta), theta.shape
+    if loss is LOSSES["logistic"]:
+        return hessian_sum(rows, link, z)
     hessian = np.zeros((width, k, width, k))
     for i, nudge in enumerate(np.eye(k) * 1e-4):
         bend = (loss.slope(link, z + nudge, rows.y) - loss.slope(link, z - nudge, rows.y)) / 2e-4

@@ -13,7 +13,8 @@ import numpy as np
 
 from ..arrays import Matrix, Theta, Vector
 from . import candidates
-from .noise import Noise, Regression, inverse
+from .candidates import LOSSES, SATURATED
+from .noise import Noise, Regression
 from .objective import Objective
 from .point import MANY_WEIGHTS, Point
 from .stationary import Reading, Way, range_of_C
@@ -51,28 +52,38 @@ class _Fit:
     freed: Regression
     """With the L2 strength as it is, and with that fitted too."""
 
+    def strength_error(self, strength: float) -> float:
+        if self.dof <= 1:
+            return math.inf
+        change = abs(max(self.freed.factors[1], -strength))
+        noise = 3 * (self.freed.known_error[1] + self.freed.solver_error[1])
+        return float(noise + change + FAINTEST / self.time)
+
 
 class _Path:
     def __init__(self, point: Point, objective: Objective, start: float) -> None:
         self.point, self.objective = point, objective
-        self.free = point.trained(objective.intercept)
+        self.trained = point.trained(objective.intercept)
+        self.free, self.bend = self.trained.free, self.trained.bend
         self.start = self.free * float(start)
         penalised = self.free.copy()
         penalised[-1] &= objective.intercept == "penalized"
         self.penalised, self.target = penalised[self.free], point.theta[self.free]
         self.sample = point.data.sample(max(int(HESSIAN_WORK / point.theta.size**2), 2000))
-        self.bend = self._part(point.hessian)
         # Distances are those between the gradients, in their standard errors.
-        self.metric = inverse(point.standard_error(self.free)) @ self.bend
+        self.metric = self.trained.to_errors @ self.bend
 
     def states(self, strength: float) -> list[_State]:
         """From the start until the path has passed the weights."""
         size = len(self.target)
         eye, zeros = np.eye(size), np.zeros(size)
         found = [_State(0, self.start[self.free], zeros, eye, zeros, eye)]
-        least, rises = math.inf, 0
+        least, rises, growth = math.inf, 0, GROWTH if size <= MANY_WEIGHTS else 1.0
         while len(found) < MOST_STATES and rises < 6:
-            state = self._advance(found[-1], strength)
+            last = found[-1]
+            rates, axes = self._curvature(last.theta, strength)
+            span = growth * last.time or 0.3 / max(rates[-1], 1e-12)
+            state = self._advance(last, strength, span, rates, axes)
             if not (distance := self._distance(state)) < 3 * least:
                 break
             found.append(state)
@@ -86,7 +97,7 @@ class _Path:
     def likeliest(self, states: list[_State], spreads: Vector) -> tuple[int, float]:
         """The state and the start's spread. What has not yet decayed of the start is noise."""
         surprises = []
-        curved = self.point.curved(self.free).shape[1]
+        curved = self.trained.n_curved
         for before, state in pairwise(states):
             rates, axes = state.rates[-curved:].clip(1e-300), state.axes[:, -curved:]
             left = np.square((self.target - state.theta) @ axes)
@@ -102,11 +113,11 @@ class _Path:
     def fit(self, states: list[_State], at: int, strength: float, spread: float) -> "_Fit | None":
         """Slide from a state to the time that fits best."""
         before, state = states[at - 1 : at + 1]
-        rounding = self.point.rounding(self.free)
+        rounding = self.trained.rounding()
 
         def noise_at(state: _State) -> Noise:
-            known = np.hstack([rounding, spread * self.bend @ state.by_start])
-            return self.point.curved_noise(self.free, known)
+            of_start = [spread * self.bend @ state.by_start] if spread else []
+            return self.trained.curved_noise(np.hstack([rounding, *of_start]))
 
         if not np.isfinite(state.by_start).all():
             return None
@@ -127,9 +138,9 @@ class _Path:
             shift = float(np.clip(fit.factors[0], -0.9 * span, span))
             if last or abs(shift) < 1e-3 * state.time:
                 break
-            state = self._advance(before, strength, span + shift)
+            state = self._advance(before, strength, span + shift, state.rates, state.axes)
         freed = noise.regress(gap, columns[:, [0, 1, *extra]], dof - 1)
-        return _Fit(state.time + shift, spread, dof, fit, freed)
+        return _Fit(float(state.time + shift), spread, dof, fit, freed)
 
     def _distance(self, state: _State) -> float:
         return float(np.linalg.norm(self.metric @ (state.theta - self.target)))
@@ -139,21 +150,18 @@ class _Path:
         whole[self.free] = theta
         return np.asarray(whole)
 
-    def _part(self, hessian: Matrix | None) -> Matrix:
-        assert hessian is not None
-        return np.asarray(hessian[np.ix_(self.free.ravel(), self.free.ravel())])
-
     def _slope(self, theta: Vector, strength: float) -> Vector:
         slope = self.point.data.loss_gradient(self.objective, self._whole(theta))[self.free]
         return np.asarray(slope + strength * self.penalised * theta)
 
-    def _advance(self, state: _State, strength: float, span: float | None = None) -> _State:
-        hessian = self._part(self.sample.loss_hessian(self.objective, self._whole(state.theta)))
+    def _curvature(self, theta: Vector, strength: float) -> tuple[Vector, Matrix]:
+        hessian = self.trained.part_of(self.sample.loss_hessian(self.objective, self._whole(theta)))
         rates, axes = np.linalg.eigh(np.nan_to_num(hessian) + np.diag(strength * self.penalised))
-        rates = rates.clip(0)
-        if span is None:
-            growth = GROWTH if len(rates) <= MANY_WEIGHTS else 1.0
-            span = growth * state.time or 0.3 / max(rates[-1], 1e-12)
+        return rates.clip(0), axes
+
+    def _advance(
+        self, state: _State, strength: float, span: float, rates: Vector, axes: Matrix
+    ) -> _State:
         x = (rates * span).clip(1e-300)
         first = -np.expm1(-x) / x
         safe = x.clip(1e-2)
@@ -173,10 +181,10 @@ def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator
 
     The objective's own L2 penalty is tried first, and then the one that fits best.
     """
-    if point.hessian is None or point.theta.size > MOST_WEIGHTS:
+    if point.theta.size > MOST_WEIGHTS or not _has_descended(point, start):
         return
     path = _Path(point, objective, start)
-    if point.curved(path.free).shape[1] < 2:
+    if path.trained.n_curved < 2:
         return
     strength, total = point.data.strength(objective), point.data.total_weight(objective)
     # Small random weights, PyTorch's, Keras's, and a standard normal.
@@ -192,13 +200,10 @@ def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator
         usable = [fit for fit in fits if fit and fit.dof > fitted + 2 * bool(fit.spread)]
         for fit in usable if strength or objective.intercept != "penalized" else ():
             origin = "random weights" if fit.spread else "ones" if start else "zero"
-            change = max(fit.freed.factors[1], -strength)
-            error = 3 * (fit.freed.known_error[1] + fit.freed.solver_error[1]) + abs(change)
-            error += FAINTEST / fit.time
             yield Reading(
                 point,
                 found,
-                range_of_C(strength, error if fit.dof > 1 else math.inf, total),
+                range_of_C(strength, fit.strength_error(strength), total),
                 fit.fixed.misfit,
                 fit.fixed.excess,
                 math.inf,
@@ -214,3 +219,13 @@ def descents(point: Point, objective: Objective, start: float = 0.0) -> Iterator
         if best.freed.misfit > best.fixed.misfit / 1.5 or faint:
             return
         strength = better
+
+
+def _has_descended(point: Point, start: float) -> bool:
+    """Whether the weights predict better than zeros do, without having saturated an odd loss."""
+    o = point.objective
+    if o.loss != "logistic" and point.spread < SATURATED:
+        return False
+    if start or not LOSSES[o.loss].value:
+        return True
+    return point.spread < point.data.loss_gradient_and_spread(o, np.zeros_like(point.theta))[1]

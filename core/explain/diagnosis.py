@@ -14,7 +14,6 @@ from ..arrays import Matrix, Theta
 from ..messages import Cause
 from ..problem import Problem
 from ..rows import Sparse
-from ..scaling import Scaling
 from . import candidates, wording
 from .data import Data, slope_in_units
 from .gradients import Match, loss_gradients, matches, regress
@@ -176,10 +175,9 @@ class _Run:
         slope = slope + data.penalty_gradient(objective, theta)
         l1 = data.strength(objective) * objective.l1_ratio
         slope[:-1] -= slope[:-1].clip(-l1, l1) * (theta[:-1] == 0)
-        mean, deviation = (values[:-1] for values in data.moments(objective))
-        if objective.intercept == "none":
-            slope[-1], mean, deviation = 0, 0 * mean, np.hypot(mean, deviation)
-        standard = slope_in_units(Scaling(mean, np.where(deviation > 0, deviation, 1)), slope)
+        centred = objective.intercept != "none"
+        slope[-1] *= centred
+        standard = slope_in_units(data.standard(objective, centred=centred), slope)
         return float(np.sqrt(np.square(standard).mean() * data.n_rows / np.float64(spread)))
 
 
@@ -196,8 +194,8 @@ def _second_step_fits(
     """From zero, momentum and an L2 penalty both add a multiple of the first step to the second."""
     used = (signs[0] != 0) & (signs[0] == signs[1])
     intercept = np.vstack([0 * thetas[1, :-1], thetas[1, -1]])
-    columns = [moves[0], intercept] + [signs[1] - np.sign(intercept)] * bool(
-        first.objective.l1_ratio
-    )
+    columns = [moves[0], intercept]
+    if first.objective.l1_ratio:
+        columns.append(signs[1] - np.sign(intercept))
     _, left = regress((moves[1] - first.scale * slopes[1])[used], [c[used] for c in columns])
     return bool(used.sum() > len(columns) and left <= allowed)

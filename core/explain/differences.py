@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import losses
-from ..arrays import Matrix, Theta
+from ..arrays import Matrix
 from . import wording
 from .data import Data
 from .identify import Identification
@@ -63,7 +62,10 @@ def _same_columns(first: Data, second: Data) -> bool:
 
 
 def _of_one(one: Identification, name: str) -> Iterator[Difference]:
-    if one.status == "unexplained":
+    if one.other_model:
+        message = f"{name} is no logistic regression: it fits {one.other_model}."
+        yield Difference("other_model", message, wording.USE_THE_LOG_LOSS, None)
+    elif one.status == "unexplained":
         message = f"{name} solves no known objective on these rows."
         yield Difference("unexplained", message, wording.WHAT_TO_CHECK, None)
     if one.separates:
@@ -78,7 +80,7 @@ def _of_one(one: Identification, name: str) -> Iterator[Difference]:
         yield Difference("too_few_steps", message, wording.HOW_TO_FINISH, effect)
     if one.as_given is not one.layout:
         pair = one.layout.theta, one.as_given.theta
-        effect = _effect(*(_as_they_stand(one.data, one.yardstick, theta) for theta in pair))
+        effect = _effect(*(one.data.probabilities(one.yardstick.multiclass, t) for t in pair))
         code, fix = "intercept_position", "Take the intercept from the other end of the vector."
         if pair[0].shape != pair[1].shape:
             code, fix = "half_of_softmax", "Use the difference of the two vectors: double these."
@@ -101,7 +103,7 @@ def _between(
         if changed is None and key == "loss":  # not convex: the weights themselves stand in
             faulty = first if other is a else second
             if _same_columns(data, faulty.data):
-                changed = _as_they_stand(data, other, faulty.layout.theta)
+                changed = data.probabilities(other.multiclass, faulty.layout.theta)
         effect = None if changed is None or unchanged is None else _effect(changed, unchanged)
         mend_first = key == "loss" and b.loss == "logistic"
         found, wanted = (a, b) if mend_first else (b, a)
@@ -137,12 +139,7 @@ def _solved(data: Data, objective: Objective) -> Matrix | None:
         theta = optimum(data, objective, k)
         if theta is None and not objective.penalised:  # separable: a faint penalty stands in
             theta = optimum(data, replace(objective, C=1e4), k)
-    return None if theta is None else _as_they_stand(data, objective, theta)
-
-
-def _as_they_stand(data: Data, objective: Objective, theta: Theta) -> Matrix:
-    link = "binary" if theta.shape[1] == 1 else objective.multiclass
-    return losses.class_probabilities(link, losses.scores(data.rows.X, theta))
+    return None if theta is None else data.probabilities(objective.multiclass, theta)
 
 
 def _effect(first: Matrix, second: Matrix) -> float:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,11 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from .. import losses
 from ..arrays import Matrix
+from ..problem import Link
 from . import descent, search, unfinished, wording
-from .candidates import LOSSES, SATURATED
+from .candidates import SATURATED
 from .data import Data
 from .objective import Objective
 from .optimum import Gap, gap
+from .other_models import other_model
 from .point import Point
 from .stationary import NEAR, TOLERANCE, Reading, Way, check
 from .weights import Layout, Weights, layouts
@@ -27,7 +28,7 @@ Status: TypeAlias = Literal["identified", "not_converged", "unexplained"]
 EVIDENCE, LEAD = 5.0, 3.2
 # The same for a solver's mark, against likelihoods that already allow for every free number.
 MARK = 1.0
-MOST_DESCENTS, MOST_ALTERNATIVES = 16, 3
+MOST_LEADERS, MOST_DESCENTS, MOST_ALTERNATIVES = 6, 16, 3
 # The standard errors within which weights are near an optimum, for whatever reason. With no sign of
 # a solver they must be nearer still, since another model's weights, such as LDA's, are often close.
 CLOSE, NEARLY_AT_REST = 0.15, 0.04
@@ -58,6 +59,10 @@ class Identification:
     """For a gradient descent that stopped early."""
     claimed: bool = False
     """Whether the objective is the one in the model's own settings."""
+    misfit: float = math.inf
+    """What the answer leaves of the gradient, in its standard errors."""
+    other_model: str | None = None
+    """For unexplained weights, the model that they belong to instead."""
 
     @property
     def objective(self) -> Objective | None:
@@ -66,8 +71,8 @@ class Identification:
     @property
     def yardstick(self) -> Objective:
         """The objective found, or else scikit-learn's default."""
-        link = "binary" if self.layout.theta.shape[1] == 1 else "multinomial"
-        return self.objective or Objective(multiclass=link, C=1.0)  # type: ignore[arg-type]
+        link: Link = "binary" if self.layout.theta.shape[1] == 1 else "multinomial"
+        return self.objective or Objective(multiclass=link, C=1.0)
 
     @cached_property
     def gap(self) -> Gap | None:
@@ -83,9 +88,7 @@ class Identification:
 
     def probabilities(self) -> Matrix:
         """(n, classes), from the weights just as they were given."""
-        z = losses.scores(self.data.rows.X, self.as_given.theta)
-        link = "binary" if z.shape[1] == 1 else self.yardstick.multiclass
-        return losses.class_probabilities(link, z)
+        return self.data.probabilities(self.yardstick.multiclass, self.as_given.theta)
 
 
 def identify(data: Data, weights: Weights, features: Sequence[str]) -> Identification:
@@ -93,21 +96,32 @@ def identify(data: Data, weights: Weights, features: Sequence[str]) -> Identific
     options = layouts(weights, features, data.n_classes)
     # Thousands of small decompositions gain nothing from threads, and crawl if the cores are busy.
     with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
-        if (found := _as_claimed(data, weights, options[0])) and found.status == "identified":
-            return found
-        answer = _answer(search.rank(data, options)) if options[0].theta.any() else None
-        if not (found or answer) and options[0].theta.any():
-            answer = _stopped(unfinished.stops(search.points(data, options)))
-    if found and not (answer and answer.status == "identified" and _other_loss(answer, found)):
-        return found
-    return answer or Identification(data, "unexplained", options[0], options[0])
+        claimed = _as_claimed(data, weights, options[0])
+        unexplained = Identification(data, "unexplained", options[0], options[0])
+        if not options[0].theta.any() or (claimed and claimed.status == "identified"):
+            return claimed or unexplained
+        answer = _answer(search.rank(data, options))
+        if claimed:
+            return answer if answer and _outweighs(answer, claimed) else claimed
+        answer = answer or _stopped(unfinished.stops(search.points(data, options))) or unexplained
+        if answer.misfit > search.TIGHT and (words := _other_model(answer)):
+            return replace(unexplained, other_model=words)
+        return answer
 
 
-def _other_loss(answer: Identification, claimed: Identification) -> bool:
+def _other_model(answer: Identification) -> str | None:
+    theta, objective = answer.as_given.theta, answer.yardstick
+    if theta.shape != answer.layout.theta.shape:  # it was read as half of a two-class softmax
+        objective = replace(objective, multiclass="binary")
+    at_rest = answer.status == "identified"
+    return other_model(answer.data, theta, objective, answer.misfit, at_rest=at_rest)
+
+
+def _outweighs(answer: Identification, claimed: Identification) -> bool:
     """Stopping early mimics a penalty, so only another difference outweighs the settings."""
     own = claimed.yardstick
     same = replace(answer.yardstick, C=own.C, l1_ratio=own.l1_ratio, intercept=own.intercept)
-    return same != own and same.scaling != "penalty"
+    return answer.status == "identified" and same != own and same.scaling != "penalty"
 
 
 def _as_claimed(data: Data, weights: Weights, layout: Layout) -> Identification | None:
@@ -130,12 +144,20 @@ def _answer(ranked: list[Reading]) -> Identification | None:
         for place, reading in enumerate(ranked)
         if reading.descent is None or (place < MOST_DESCENTS and _credible_descent(reading, misfit))
     ]
-    leaders = [reading for reading in ranked if reading.score < ranked[0].score + 2 * LEAD]
-    credible = (reading for reading in leaders[:6] if reading.descent or _credible(reading))
-    if (best := next(chain(credible, filter(_has_run_off, ranked[:6])), None)) is None:
-        return None
-    if not (best.descent or _credible(best, NEARLY_AT_REST) or _has_run_off(best)):
-        return None
+    best = _first_credible(ranked[:MOST_LEADERS])
+    return best and _from_reading(best, ranked)
+
+
+def _first_credible(leaders: list[Reading]) -> Reading | None:
+    for reading in leaders:
+        if reading.score < leaders[0].score + 2 * LEAD and (reading.descent or _credible(reading)):
+            sure = reading.descent or _credible(reading, NEARLY_AT_REST) or _has_run_off(reading)
+            return reading if sure else None
+    return next(filter(_has_run_off, leaders), None)
+
+
+def _from_reading(best: Reading, ranked: list[Reading]) -> Identification:
+    """Its rivals widen the range of C, or become alternatives."""
     point, objective, (low, high) = best.point, best.objective, best.C_range
     lead = LEAD * (2 if best.evidence < 2 * EVIDENCE else 1)
     rivals = [r for r in ranked if r is not best and r.score < best.score + lead]
@@ -160,6 +182,7 @@ def _answer(ranked: list[Reading]) -> Identification | None:
         Candidate(objective, (low, high), best.ratio_range if objective.penalised else None),
         tuple(others[:MOST_ALTERNATIVES]),
         best.descent,
+        misfit=best.misfit,
     )
 
 
@@ -205,13 +228,6 @@ def _credible(reading: Reading, close: float = CLOSE) -> bool:
 
 def _credible_descent(reading: Reading, at_rest: float) -> bool:
     """`at_rest` is the least misfit without a descent. Any weights lie somewhere near some path."""
-    if reading.objective.loss != "logistic" and reading.point.spread < SATURATED:
-        return False
-    point, way = reading.point, reading.descent
-    if way and way.start != "ones" and LOSSES[point.objective.loss].value:
-        zeros = np.zeros_like(point.theta)
-        if point.spread >= point.data.loss_gradient_and_spread(point.objective, zeros)[1]:
-            return False  # they predict no better than at the start
     plain = reading.cost <= descent.COST + 2.5
     most = (2 * NEAR if reading.misfit < at_rest / 6 else CLOSE) if plain else CLOSE / 2
     gains = reading.misfit < at_rest / 1.5

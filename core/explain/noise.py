@@ -57,11 +57,10 @@ class Noise:
         return cls(_apply(forward.T, axes).T, _apply(root, axes), variances, float(log_unit))
 
     @classmethod
-    def within(cls, root: Matrix, known_root: Matrix, basis: Matrix) -> "Noise":
-        """In standard errors, along the columns of `basis` alone."""
-        forward = basis.T @ inverse(root)
+    def within(cls, forward: Matrix, back: Matrix, known_root: Matrix) -> "Noise":
+        """`forward` and `back` lead to and from some directions, in standard errors."""
         axes, variances = _axes(forward @ known_root)
-        return cls(axes.T @ forward, root @ basis @ axes, variances, 0.0)
+        return cls(axes.T @ forward, back @ axes, variances, 0.0)
 
     def regress(self, slope: Vector, columns: Matrix, dof: int) -> Regression:
         """`dof` is the number of equations, less all the numbers that were fitted to them."""
@@ -79,9 +78,8 @@ class Noise:
         weighted = A.T / variances[:, None, :]
         estimators = -np.linalg.pinv(weighted @ A, rcond=1e-14, hermitian=True) @ weighted
         residuals = r + (estimators @ r) @ A.T
-        surprise = (np.log(variances) + np.square(residuals) / variances * inflation).mean(
-            axis=1
-        ) / 2
+        misses = np.square(residuals) / variances * inflation
+        surprise = (np.log(variances) + misses).mean(axis=1) / 2
         best = int(surprise.argmin())
         # A solver's error can hide under the rounding: take the largest that is not ruled out.
         largest = sizes[surprise <= surprise[best] + 0.5 / max(dof, 1)].max()

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import losses
 from ..arrays import Matrix, Theta
 from ..problem import Problem
 from ..rows import Rows, Sparse
@@ -12,7 +11,7 @@ from ..solver import solve
 from .candidates import LOSSES
 from .data import Data
 from .objective import Objective
-from .point import HESSIAN_WORK, MOST_WEIGHTS
+from .point import MOST_WEIGHTS
 
 # The share of the largest weight within which a descent counts as finished.
 ARRIVED = 1e-3
@@ -52,10 +51,8 @@ def time_left(data: Data, objective: Objective, theta: Theta, best: Theta) -> fl
     theta, best = data.trained(objective, theta), data.trained(objective, best)
     ridge = data.penalty_gradient(objective, np.ones_like(best)).ravel()
     free = slice(-best.shape[1] if objective.intercept == "none" else None)
-    sample = data.sample(int(HESSIAN_WORK / theta.size**2))
-    rates, axes = np.linalg.eigh(
-        (sample.loss_hessian(objective, best) + np.diag(ridge))[free, free]
-    )
+    hessian = data.sample_for_hessian(theta).loss_hessian(objective, best) + np.diag(ridge)
+    rates, axes = np.linalg.eigh(hessian[free, free])
     errors = np.abs((theta - best).ravel()[free] @ axes) / (ARRIVED * np.abs(best).max())
     # A direction with no curvature changes no score, and is never travelled.
     slow = (errors > 1) & (rates > 1e-11 * rates[-1])
@@ -64,8 +61,9 @@ def time_left(data: Data, objective: Objective, theta: Theta, best: Theta) -> fl
 
 def probabilities(data: Data, objective: Objective, theta: Theta) -> Matrix:
     """(n, classes), from weights as given, used with the scaler and labels they were trained on."""
-    z = data.scores(objective, data.trained(objective, theta))
-    found = losses.class_probabilities("binary" if z.shape[1] == 1 else objective.multiclass, z)
+    if objective.scaling == "weights":
+        theta = data.scaling(objective).to_file_units(theta)
+    found = data.probabilities(objective.multiclass, theta)
     return found[:, ::-1] if objective.flipped else found
 
 

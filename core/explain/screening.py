@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Theta
-from ..scaling import Scaling
 from .data import Data, slope_in_units
 from .objective import Objective
 from .point import Point
@@ -21,21 +20,21 @@ class Look(NamedTuple):
 
 def of_term(data: Data, term: Objective, theta: Theta) -> Look:
     slope, spread = data.loss_gradient_and_spread(term, theta)
-    left = _left(data, term, theta, slope, any_scale=term.scaling == "none")
+    left = left_over(data, term, theta, slope, any_scale=term.scaling == "none")
     result = math.log(left + 1e-300) / 2 - math.log(spread + 1e-300) / 2
     return Look(result if spread > 1e-30 and math.isfinite(result) else math.inf, spread)
 
 
 def of_point(point: Point) -> float:
-    return _left(point.data, point.objective, point.theta, point.slope, any_scale=False)
+    return left_over(point.data, point.objective, point.theta, point.slope, any_scale=False)
 
 
-def _left(data: Data, term: Objective, theta: Theta, slope: Theta, *, any_scale: bool) -> float:
-    """A sum of squares, on standardised features. `any_scale`: the penalty may be on those."""
-    mean, deviation = (values[:-1] for values in data.moments(term))
-    if not theta[-1].any():
-        mean, deviation = 0 * mean, np.hypot(mean, deviation)
-    standard = Scaling(mean, np.where(deviation > 0, deviation, 1))
+def left_over(data: Data, term: Objective, theta: Theta, slope: Theta, *, any_scale: bool) -> float:
+    """What no penalty can cancel of `slope`, as a sum of squares on standardised features.
+
+    With `any_scale`, the penalty may be on those too.
+    """
+    standard = data.standard(term, centred=bool(theta[-1].any()))
     pulls = _pulls(theta)
     columns = [slope_in_units(standard, pull) for pull in (*pulls, *map(np.sign, pulls))]
     if any_scale:

@@ -36,7 +36,7 @@ def rank(data: Data, layouts: Sequence[Layout]) -> list[Reading]:
 
     def enough() -> bool:
         best = min(found, key=_score)
-        return is_tight(best) or (many and best.within_tolerance and best.misfit < AT_REST)
+        return _is_tight(best) or (many and best.within_tolerance and best.misfit < AT_REST)
 
     if enough():
         return sorted(found, key=_score)
@@ -87,7 +87,7 @@ def _may_be_a_descent(best: Reading) -> bool:
     # A descent that is nearly done looks like a penalty on every weight, the intercept too.
     lookalike = best.objective.penalised and best.objective.intercept != "free"
     done = best.at_rest and best.within_tolerance
-    return not is_tight(best) and (not done or (lookalike and _is_small(best.point)))
+    return not _is_tight(best) and (not done or (lookalike and _is_small(best.point)))
 
 
 def _best_predictors(terms: Sequence[Term], looks: Sequence[screening.Look]) -> list[Term]:
@@ -105,17 +105,15 @@ def _best_predictors(terms: Sequence[Term], looks: Sequence[screening.Look]) -> 
 
 def _descents(ranked: list[Reading], predictors: list[Term]) -> list[Reading]:
     best, data = ranked[0], ranked[0].point.data
-    points = {(id(r.point.layout), r.point.objective): r.point for r in reversed(ranked)}
-    leaders = [(r.point.layout, r.point.objective) for r in ranked]
-    leaders = list({(id(layout), o): (layout, o) for layout, o in leaders}.values())
+    points = {(r.point.layout, r.point.objective): r.point for r in reversed(ranked)}
+    leaders = list(dict.fromkeys((r.point.layout, r.point.objective) for r in ranked))
     small, many = _is_small(best.point), best.point.theta.size > MANY_WEIGHTS
     tried = [leaders[0], *predictors, min(leaders, key=_cost), *leaders[1:3]]
     if many:
         tried = tried[:1] if best.misfit < 3 else predictors[:1]
     found: list[Reading] = []
-    unique = {(id(layout), o): (layout, o) for layout, o in tried[: None if small else 4]}
-    for key, term in unique.items():
-        point = points.get(key) or Point.at(data, *term)
+    for term in dict.fromkeys(tried if small else tried[:4]):
+        point = points.get(term) or Point.at(data, *term)
         objective = replace(point.objective, intercept="free" if point.has_intercept else "none")
         own = list(descents(point, objective))
         if point.has_intercept and own and own[-1].objective.penalised:
@@ -130,7 +128,7 @@ def _descents(ranked: list[Reading], predictors: list[Term]) -> list[Reading]:
     return found
 
 
-def is_tight(reading: Reading) -> bool:
+def _is_tight(reading: Reading) -> bool:
     """Whether no other candidate could fit better: little is left, or only the rounding."""
     small = reading.excess < TIGHT and reading.misfit < 100 * TIGHT
     return reading.dof > 1 and (small or reading.excess < reading.misfit / 30 < 0.1)
@@ -165,16 +163,14 @@ def _readings(data: Data, layout: Layout, term: Objective) -> list[Reading]:
 def _with_fitted_class_weights(best: Reading, plain: Reading) -> list[Reading]:
     """Class weights of any size: a free intercept's equations give them."""
     found = []
-    for point in {id(reading.point): reading.point for reading in (best, plain)}.values():
+    for point in dict.fromkeys([best.point, plain.point]):
         data, k = point.data, point.data.n_classes
         term = replace(point.objective, class_weight=None)
         term = term if term.scaling == "weights" else replace(term, scaling="none")
         if term.loss != "logistic" or not point.has_intercept or point.hessian is None:
             continue
-        rows = data.weighted_rows(term)
-        slopes = LOSSES[term.loss].slope(
-            term.multiclass, data.scores(term, point.layout.theta), rows.y
-        )
+        rows, z = data.weighted_rows(term), data.scores(term, point.layout.theta)
+        slopes = LOSSES[term.loss].slope(term.multiclass, z, rows.y)
         sums = np.array([np.bincount(data.rows.y, column, k) for column in rows.weighted(slopes).T])
         weights = np.linalg.lstsq(sums[:, 1:], -sums[:, 0])[0]
         if (weights > 1e-4).all() and 0.1 < np.abs(np.log(weights)).max() < 10:

@@ -73,9 +73,12 @@ class Reading:
 
         A solver finishes the most curved directions first; other rows disturb all alike.
         """
-        point, o = self.point, self.objective
-        slope = point.slope + point.data.penalty_gradient(o, point.theta)
-        squares = np.square(point.by_curvature(point.trained(o.intercept), slope))
+        point, trained = self.point, self.point.trained(self.objective.intercept)
+        if point.hessian is None:
+            return 0.0
+        slope = point.slope + point.data.penalty_gradient(self.objective, point.theta)
+        _, axes, errors = trained.axes
+        squares = np.square(slope[trained.free] @ axes / errors)
         if len(squares) < 3 or not squares.mean() < FAR**2:
             return 0.0
         counts = np.arange(1, len(squares) // 2 + 1)
@@ -87,9 +90,8 @@ class Reading:
     @cached_property
     def evidence(self) -> float:
         """The log of the odds against weights of this size fitting so well by luck."""
-        free = self.point.trained(self.objective.intercept)
         start = self.descent.spread if self.descent else None
-        chance = self.point.misfit_of_chance(free, start)
+        chance = self.point.trained(self.objective.intercept).misfit_of_chance(start)
         if self.descent is None and self.objective.loss == "logistic":
             chance = max(chance, OTHER_ROWS)  # even the true weights leave the rows' own noise
         ratio = chance / self.misfit
@@ -115,13 +117,17 @@ def check(point: Point, objective: Objective) -> Reading:
     return _Equations(point, objective).given()
 
 
-def strength_error(fits: list[Regression]) -> Vector:
+def _best(fits: list[Regression]) -> Regression:
+    return min(fits, key=lambda fit: fit.misfit)
+
+
+def _strength_error(fits: list[Regression]) -> Vector:
     """How far from its fitted value each factor could be.
 
     Early stopping looks like a penalty, so a solver's error along the penalty can be many times
     what is seen of it elsewhere; but at a default tolerance it is bounded by that.
     """
-    best = min(fits, key=lambda fit: fit.misfit)
+    best = _best(fits)
     tolerated = np.abs(best.influence).sum(axis=1) * TOLERANCE
     solver = np.maximum(3 * best.solver_error, np.minimum(30 * best.solver_error, tolerated))
     return np.asarray(3 * best.known_error + solver)
@@ -138,7 +144,7 @@ class _Equations:
     def __init__(self, point: Point, objective: Objective) -> None:
         self.point, self.objective = point, objective
         self.total = point.data.total_weight(objective)
-        self.free = point.trained(objective.intercept)
+        self.free = point.trained(objective.intercept).free
         self.penalised = self.free.copy()
         self.penalised[-1] &= objective.intercept == "penalized"
         self.weights = point.theta * self.penalised
@@ -146,8 +152,7 @@ class _Equations:
 
     def readings(self) -> Iterator[Reading]:
         ridge = self._regress(self.free, [self.weights])
-        error = strength_error(ridge)[0]
-        strength = min(ridge, key=lambda fit: fit.misfit).factors[0]
+        strength, error = _best(ridge).factors[0], _strength_error(ridge)[0]
         if self.objective.intercept != "penalized":
             low = range_of_C(strength, error, self.total)[0] if self._dof(self.free, 1) > 0 else 0
             yield self._reading(self._regress(self.free, []), self.free, 0, 0, (low, math.inf))
@@ -191,8 +196,7 @@ class _Equations:
         active, signs = self._active(math.inf)
         for _ in range(2):
             fits = self._regress(active, [self.weights] * elastic + [signs])
-            factors = min(fits, key=lambda fit: fit.misfit).factors
-            errors, before = strength_error(fits), active
+            factors, errors, before = _best(fits).factors, _strength_error(fits), active
             active, signs = self._active(factors[-1] + errors[-1] / 6)
             if (active == before).all():
                 break
@@ -227,7 +231,8 @@ class _Equations:
         rough = 0.0
         if (used := np.abs(theta) > 10 * point.error[:-1]).any():
             rough = float(np.median(np.abs(point.slope[:-1][used] / theta[used])))
-        return point.noises(active, (rough, rough * (self.objective.intercept == "penalized")))
+        on_intercept = rough * (self.objective.intercept == "penalized")
+        return point.subspace(active).noises((rough, on_intercept))
 
     def _regress(
         self, active: np.ndarray, columns: list[Theta], slope: Theta | None = None
@@ -245,7 +250,7 @@ class _Equations:
         l1: float,
         C_range: tuple[float, float],
     ) -> Reading:
-        objective, best = self.objective, min(fits, key=lambda fit: fit.misfit)
+        objective, best = self.objective, _best(fits)
         cost = self.point.layout.cost
         if l1 + l2 > 0:
             C, ratio = 1 / ((l1 + l2) * self.total), l1 / (l1 + l2)
@@ -257,11 +262,8 @@ class _Equations:
             cost -= 3  # nothing else puts the weight of a varying feature at zero
         elif objective.penalised and math.isinf(C_range[1]):
             cost += DOUBTFUL_PENALTY
-        if (
-            objective.intercept == "none"
-            and self.point.has_intercept
-            and self.point.cancellation < 3
-        ):
+        by_luck = self.point.has_intercept and self.point.cancellation < 3
+        if objective.intercept == "none" and by_luck:
             cost += 3
         if 0.95 < C_range[0] <= 1 <= C_range[1] < 1.05:
             cost -= 2  # scikit-learn's default

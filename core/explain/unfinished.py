@@ -15,6 +15,7 @@ from ..arrays import Matrix, Vector
 from . import candidates
 from .objective import Objective
 from .point import Point
+from .subspace import Subspace
 
 CLOSE_LOOKS = 4
 STRENGTHS_AS_C = np.append(math.inf, np.geomspace(100, 1e-3, 16))
@@ -54,20 +55,17 @@ class _Axes:
         intercept = "none" if point.may_lack_intercept else "free"
         self.objective = replace(point.objective, intercept=intercept)  # type: ignore[arg-type]
         self.cost = point.layout.cost + candidates.cost(self.objective)
-        free = point.trained(self.objective.intercept)
-        self.rates, axes = point.axes(free)
+        trained = point.trained(intercept)
+        free, (self.rates, axes, self.errors) = trained.free, trained.axes
         penalised = free.copy()
         penalised[-1] = False
         self.theta, self.slope = point.theta[free] @ axes, point.slope[free] @ axes
         self.pull = (point.theta * penalised)[free] @ axes
         self.penalised = penalised[free] @ np.square(axes)
         self.rounding = np.square(point.error[free]) @ np.square(axes) / 3
-        self.errors = np.linalg.norm(axes.T @ point.standard_error(free), axis=1)
         self.size = _size(point.theta[free])
         # Leaving out the flat directions must not pass for an explanation.
-        self.chance = _log_size_by_chance(point, free) + min(
-            math.log(_size(self.theta) / self.size), 0
-        )
+        self.chance = _log_size_by_chance(trained) + min(math.log(_size(self.theta) / self.size), 0)
 
     def stop(self) -> Stop:
         stopped, other_rows = np.transpose([self.odds(C) for C in STRENGTHS_AS_C])
@@ -106,14 +104,11 @@ def _size(values: Vector) -> float:
     return math.sqrt(max(float(values @ values) / max(len(values), 1), 1e-300))
 
 
-def _log_size_by_chance(point: Point, free: np.ndarray) -> float:
+def _log_size_by_chance(subspace: Subspace) -> float:
     """Unrelated weights are alike as given, or alike on standardised features."""
-    given, trained = point.layout.theta[free], point.moments[1]
-    plain = point.data.moments(Objective())[1]
-    trained, plain = (
-        np.broadcast_to(np.where(deviation > 0, deviation, 1)[:, None], free.shape)[free]
-        for deviation in (trained, plain)
-    )
+    point = subspace.point
+    given, trained = point.layout.theta[subspace.free], subspace.sizes_by_weight(point.moments[1])
+    plain = subspace.sizes_by_weight(point.data.moments(Objective())[1])
     log_size = min(math.log(_size(given)), math.log(_size(given * plain)) - np.log(plain).mean())
     change_of_units = np.log(plain / trained).mean() * (point.objective.scaling == "penalty")
     return float(log_size + change_of_units)

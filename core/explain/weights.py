@@ -39,7 +39,7 @@ class Weights:
                 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """One reading of the weights."""
 

@@ -16,6 +16,7 @@ WHAT_TO_CHECK = (
     "--no-stratify), columns in the same order, and the same encoding, filling and scaling. "
     "Then check that training converged."
 )
+USE_THE_LOG_LOSS = "Fit a logistic regression instead: more training will not turn this into one."
 HOW_TO_FINISH = (
     "Train for longer (more steps, or a larger max_iter and a smaller tol); standardised features "
     "need far fewer steps."

@@ -16,10 +16,11 @@ from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
 
 from logitlab import InputError, compare, explain
 from logitlab.core.explain.objective import Objective
@@ -180,8 +181,36 @@ def test_a_short_descent_from_random_weights_on_unscaled_features(flipped):
     assert (found.objective.flipped, found.C_range[1]) == (flipped, math.inf)
 
 
-def test_another_models_weights_are_not_an_unfinished_fit():
-    assert answer(bare(LinearDiscriminantAnalysis().fit(X3, Y3)), X3, Y3).status == "unexplained"
+@pytest.mark.parametrize("form", ["two classes", "three classes", "standardised", "rounded"])
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (LinearDiscriminantAnalysis(), "discriminant"),
+        (LinearSVC(), "squared hinge"),
+        (LinearSVC(C=0.01, class_weight="balanced"), "squared hinge"),
+        (LinearSVC(loss="hinge", max_iter=100_000, random_state=0), "the hinge"),
+        (RidgeClassifier(), "ridge"),
+    ],
+)
+def test_another_models_weights_are_not_an_unfinished_fit(model, words, form):
+    given, y = {"three classes": (X3, Y3), "standardised": (X, Y)}.get(form, (Z, Y))
+    weights = bare(model.fit(Z if form == "standardised" else given, y))
+    found = answer(tuple(w.round(4) for w in weights) if form == "rounded" else weights, given, y)
+    assert (found.status, found.objective) == ("unexplained", None)
+    assert words in found.message
+
+
+def test_a_probit_is_named_as_the_difference():
+    probit = sm.Probit(Y, sm.add_constant(X)).fit(disp=0).params
+    (difference,) = explain([bare(tight()), (probit[1:], probit[0])], X, Y).differences
+    assert (difference.code, "probit" in difference.message) == ("other_model", True)
+
+
+def test_a_weighted_run_of_compare_is_standardised_under_its_weights():
+    weights = np.random.default_rng(0).uniform(0.2, 4, len(Y)) * (1 + (X[:, 0] > 0))
+    run = compare(X, Y, sample_weight=weights, test_size=0, backends="reference").runs["reference"]
+    found = answer(run, sample_weight=weights).objective
+    assert (found.scaler, found.C) == ("weighted", pytest.approx(1, rel=1e-4))
 
 
 def test_an_intercept_that_comes_from_the_scaler_alone():
