@@ -51,14 +51,15 @@ def _sums(
     weights = rows.weighted(np.ones(n))
     sample_weights = weights if class_weights is None else weights / class_weights[rows.y]
     at_once = max(CELLS_AT_ONCE // max(n * k, 1), 1)
+    terms = k if link == "ovr" else 1
     loss_sums, correct = [], []
     for start in range(0, len(path), at_once):
         thetas = path[start : start + at_once]
         m = len(thetas)
-        z = losses.scores(rows.X, thetas.transpose(1, 0, 2).reshape(width, m * k)).reshape(n * m, k)
-        y = np.repeat(rows.y, m)
+        # One snapshot's rows after another's, as if they were m times as many rows.
+        z = losses.scores(rows.X, thetas.transpose(1, 2, 0).reshape(width, k * m))
+        z, y = z.reshape(m * n, k, order="F"), np.tile(rows.y, m)
         each = losses.sigmoid_losses(z, y) if link == "ovr" else losses.row_losses(link, z, y)
-        terms = k if link == "ovr" else 1
-        loss_sums.append((weights @ each.reshape(n, m * terms)).reshape(m, terms))
-        correct.append(sample_weights @ (losses.predictions(z) == y).reshape(n, m))
+        loss_sums.append((each.T.reshape(terms, m, n) @ weights).T)
+        correct.append((losses.predictions(z) == y).reshape(m, n) @ sample_weights)
     return np.concatenate(loss_sums), np.concatenate(correct), float(sample_weights.sum())

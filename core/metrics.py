@@ -76,8 +76,26 @@ def _mean_auc(rows: RowSource, link: Link, theta: Theta, present: np.ndarray) ->
         return None
     score, y, weights = ranked_scores(rows, link, theta)
     pairs = [(0, 1)] if link == "binary" else [(label, label) for label in np.flatnonzero(present)]
-    curves = [roc_curve(score[:, column], y == label, weights) for column, label in pairs]
-    return float(np.mean([np.trapezoid(true, false) for false, true in curves]))
+    return float(np.mean([_auc(score[:, column], y == label, weights) for column, label in pairs]))
+
+
+def _auc(score: Vector, positive: np.ndarray, weights: Vector) -> float:
+    """The share of pairs in which the positive row scores higher. A tie counts a half."""
+    high, high_weights = _in_order(score.compress(positive), weights.compress(positive))
+    low, low_weights = _in_order(score.compress(~positive), weights.compress(~positive))
+    reached = np.append(0.0, np.cumsum(low_weights))
+    below = np.searchsorted(low, high)
+    beaten = reached[below]
+    tied = low.take(below, mode="clip") == high
+    beaten[tied] = (beaten[tied] + reached[np.searchsorted(low, high[tied], side="right")]) / 2
+    return float((high_weights * (beaten / reached[-1])).sum() / high_weights.sum())
+
+
+def _in_order(score: Vector, weights: Vector) -> tuple[Vector, Vector]:
+    if (weights == weights[0]).all():  # sorting is several times as quick as finding the order
+        return np.sort(score), weights
+    order = np.argsort(score)
+    return score[order], weights[order]
 
 
 def _ranked_scores(rows: Rows, link: Link, theta: Theta) -> tuple[Matrix, Indices, Vector]:
@@ -88,14 +106,14 @@ def _ranked_scores(rows: Rows, link: Link, theta: Theta) -> tuple[Matrix, Indice
 
 def _sums(rows: Rows, link: Link, theta: Theta) -> tuple[Matrix, float, float, float]:
     z = losses.scores(rows.X, theta)
-    log_p = losses.log_class_probabilities(link, z)
-    n, classes = log_p.shape
-    weights = rows.weighted(np.ones(n))
+    classes, weights = max(z.shape[1], 2), rows.weighted(np.ones(len(z)))
     confusion = np.bincount(rows.y * classes + losses.predictions(z), weights, classes**2)
-    squared_errors = np.square(np.exp(log_p) - losses.targets(rows.y, classes)).sum(axis=1)
+    if link == "ovr":  # its probabilities, once normalised, are a softmax of their logarithms
+        link, z = "multinomial", -losses.softplus(-z)
+    loss, errors = losses.losses_and_residuals(link, z, rows.y)
     return (
         confusion.reshape(classes, classes).astype(np.float64),
-        float(-weights @ log_p[np.arange(n), rows.y]),
-        float(weights @ squared_errors) / (2 if link == "binary" else 1),
+        float(weights @ loss),
+        float(weights @ np.square(errors).sum(axis=1)),
         float(weights @ weights),
     )

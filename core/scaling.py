@@ -1,13 +1,28 @@
 """Standardising features for training, and giving the weights back in the file's units."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Theta, Vector
-from .cores import each
+from .arrays import Matrix, Theta, Vector
+from .blocks import each_block
 from .errors import InputError
-from .rows import BLOCK_CELLS, Rows, RowSource, Sparse
+from .rows import Rows, RowSource, Sparse
+
+_empty_like = ContextVar[Callable[[Matrix], Matrix]]("empty_like", default=np.empty_like)
+
+
+@contextmanager
+def standardising_into(empty_like: Callable[[Matrix], Matrix]) -> Iterator[None]:
+    """Say where standardised rows are to be kept, such as in memory that workers can map."""
+    token = _empty_like.set(empty_like)
+    try:
+        yield
+    finally:
+        _empty_like.reset(token)
 
 
 @dataclass(frozen=True)
@@ -26,15 +41,13 @@ class Scaling:
             return rows
         if isinstance(rows.X, Sparse):
             return replace(rows, X=Sparse(rows.X.matrix, rows.X.offset + self.offset))
-        source, X = rows.X, np.empty_like(rows.X, dtype=np.float64)
-        size = BLOCK_CELLS // X.shape[1] + 1
+        source, X = rows.X, _empty_like.get()(rows.X)
 
-        def fill(start: int) -> None:
-            block = X[start : start + size]
-            np.subtract(source[start : start + size], self.offset, out=block)
-            block /= self.scale
+        def fill(block: slice) -> None:
+            np.subtract(source[block], self.offset, out=X[block])
+            X[block] /= self.scale
 
-        each(fill, range(0, len(X), size), X.size)
+        each_block(fill, X)
         return replace(rows, X=X)
 
     def to_file_units(self, theta: Theta) -> Theta:

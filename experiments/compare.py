@@ -1,16 +1,20 @@
 """`compare`: every backend on one split, each held against the certified optimum."""
 
+import math
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from ..backends.registry import resolve
 from ..core.errors import InputError
 from .runner import Runner
 from .settings import Settings
+from .sharing import shared_matrices
 
 if TYPE_CHECKING:
-    from .results import Comparison
+    from ..core.data.split import Split
+    from .results import Comparison, DataSummary
 
 
 def compare(data: Any = "iris", y: Any = None, *more: Any, **options: Any) -> "Comparison":
@@ -45,28 +49,41 @@ def run_comparison(
             from .cluster.comparison import compare_on_cluster
 
             return compare_on_cluster(client, source, y, specs, settings, show)
-    with Runner(specs, settings.run.timeout, show) as runner:
+    with Runner(specs, settings.run.timeout, show) as runner, shared_matrices() as empty_like:
         # Imported only now, so that the workers are already loading their frameworks.
-        from ..core.data.dataset import load
-        from ..core.data.split import holdout
+        from ..core.scaling import standardising_into
         from .summary import summarise
         from .trial import Trial
 
         show("reading the data")
-        dataset = load(source, y, settings.data)
-        split = holdout(dataset, settings.split)
+        data, split = _read(source, y, settings)
         show("finding the optimum")
-        trial = Trial.of(
-            split,
-            dataset.class_values,
-            settings.objective,
-            settings.training,
-            settings.split.seed,
-            reference_alone=not runner.specs,
-        )
+        with standardising_into(empty_like) if specs else nullcontext():
+            trial = Trial.of(
+                split,
+                data.class_values,
+                settings.objective,
+                settings.training,
+                settings.split.seed,
+                reference_alone=not specs,
+            )
         outcomes = trial.train(runner)
     show("judging")
-    return summarise(dataset, settings, trial, outcomes, runner.loaded, source)
+    return summarise(data, settings, trial, outcomes, runner.loaded, source)
+
+
+def _read(source: Any, y: Any, settings: Settings) -> "tuple[DataSummary, Split]":
+    """Only the split's copy of the rows is kept, so that the other's memory serves again."""
+    from ..core.cores import each
+    from ..core.data.dataset import load
+    from ..core.data.split import holdout
+    from .summary import describe
+
+    dataset = load(source, y, settings.data)
+    # Drawing the split and hashing the rows take one core each.
+    jobs = [lambda: holdout(dataset, settings.split), lambda: dataset.fingerprint]
+    split, _ = each(lambda job: job(), jobs, math.prod(dataset.records.values.shape))
+    return describe(dataset, split), split
 
 
 def _needs_cluster(source: Any, settings: Settings) -> bool:

@@ -33,7 +33,7 @@ from .report.prediction import Prediction
 from .results import Comparison, Run
 from .runner import Runner
 from .settings import Settings
-from .summary import summarise
+from .summary import describe, summarise
 from .trial import Trial
 
 OWN_ROW = "yours"
@@ -94,7 +94,7 @@ def compare_model(model: Any, X: Any = None, *labels: Any, **options: Any) -> Co
             split, dataset.class_values, objective, settings.training, settings.split.seed
         )
         outcomes = {OWN_ROW: own_fit, **trial.train(runner)}
-    result = summarise(dataset, settings, trial, outcomes, runner.loaded)
+    result = summarise(describe(dataset, split), settings, trial, outcomes, runner.loaded)
     run = _in_its_own_terms(result.runs[OWN_ROW], final, claimed, trial)
     names = ", ".join(name for name, _ in steps.steps[1:])
     scaling = f"The pipeline's own ({names}) and no more. The weights apply to its output."

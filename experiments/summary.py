@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.cores import each
 from ..core.data.dataset import Dataset
+from ..core.data.split import Split
 from ..core.fit import Fit
 from ..core.messages import Verdict
 from ..core.parity import parity_of
@@ -21,8 +22,25 @@ from .settings import Settings
 from .trial import Trial
 
 
+def describe(dataset: Dataset, split: Split) -> DataSummary:
+    """All that a result needs of the data set, which can then be let go. It lacks the scales."""
+    return DataSummary(
+        name=dataset.name,
+        target=dataset.target,
+        rows_train=split.train.shape[0],
+        rows_test=0 if split.test is None else split.test.shape[0],
+        rows_dropped=dataset.rows_dropped,
+        features=split.features,
+        classes=split.classes,
+        class_values=dataset.class_values,
+        feature_scales=(),
+        notes=(*dataset.notes, *split.notes),
+        fingerprint=dataset.fingerprint,
+    )
+
+
 def summarise(
-    dataset: Dataset,
+    data: DataSummary,
     settings: Settings,
     trial: Trial,
     outcomes: Mapping[str, Outcome],
@@ -49,19 +67,7 @@ def summarise(
         inference = infer(trial.posed, theta, split.features, split.classes, trial.examination)
 
     return Comparison(
-        data=DataSummary(
-            name=dataset.name,
-            target=dataset.target,
-            rows_train=split.train.shape[0],
-            rows_test=0 if split.test is None else split.test.shape[0],
-            rows_dropped=dataset.rows_dropped,
-            features=split.features,
-            classes=split.classes,
-            class_values=dataset.class_values,
-            feature_scales=tuple(trial.feature_scales.tolist()),
-            notes=(*dataset.notes, *split.notes),
-            fingerprint=dataset.fingerprint,
-        ),
+        data=replace(data, feature_scales=tuple(trial.feature_scales.tolist())),
         statement=Statement(
             split=_split_in_words(settings, trial),
             objective=in_words(problem, class_weight=settings.objective.class_weight),

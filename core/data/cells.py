@@ -33,7 +33,7 @@ class Cells:
             column = self._from_words(series.cast(pl.String).str.to_titlecase(), want)
         elif dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             numbers = series if dtype == pl.Float64 else series.cast(pl.Float64)
-            column = self._numbers(name, numbers.to_numpy())
+            column = self._numbers(name, numbers)
         elif dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
             fault = f"The column {name!r} holds {dtype}, which is neither numbers nor text."
             column = Column(name, "other", np.zeros(len(series)), fault=fault)
@@ -57,10 +57,11 @@ class Cells:
     def _marks(self) -> set[str]:
         return marks_in(self.table)
 
-    def _numbers(self, name: str, values: Vector, remarks: tuple[str, ...] = ()) -> Column:
+    def _numbers(self, name: str, numbers: Vector | pl.Series) -> Column:
+        values = np.asarray(numbers)
         if self._extra_gaps:
             codes = pl.Series(list(self._extra_gaps)).cast(pl.Float64, strict=False)
-            values = np.where(np.isin(values, codes.to_numpy()), np.nan, values)
+            values = numbers = np.where(np.isin(values, codes.to_numpy()), np.nan, values)
         fault = ""
         if (infinite := np.isinf(values)).any():
             row = int(infinite.argmax())
@@ -68,7 +69,7 @@ class Cells:
                 f"{self.table.where(row, name)}: the value is infinite. Mend it, leave the column "
                 f"out with --drop, or count it as missing with --na-values={values[row]}."
             )
-        return Column(name, "number", values, fault=fault, remarks=remarks)
+        return Column(name, "number", numbers, fault=fault)
 
     def _plain(self, words: pl.Series) -> Column | None:
         """The quick way, for numbers as Python writes them, unless a point might group digits."""
@@ -84,7 +85,7 @@ class Cells:
             words.filter(numbers.is_not_null())
         ):
             return None
-        return self._numbers(words.name, numbers.to_numpy())
+        return self._numbers(words.name, numbers)
 
     def _from_words(self, words: pl.Series, want: str) -> Column:
         distinct = Distinct(self.table, words)
@@ -166,10 +167,10 @@ class Cells:
             f"in {listed(read.signs)}": bool(read.signs),
         }
         said = tuple(remark for remark, holds in remarks.items() if holds)
-        column = self._numbers(distinct.name, distinct.spread(values), said)
+        column = self._numbers(distinct.name, distinct.spread(values))
         found = (distinct.blame(wrong, why) for why, wrong in faults.items() if wrong.any())
         unit = "%" if percent.any() else "".join(read.signs)
-        return replace(column, fault=next(found, column.fault), unit=unit)
+        return replace(column, fault=next(found, column.fault), remarks=said, unit=unit)
 
 
 def _kind_of_mixture(distinct: Distinct, words: Any, filled: Any) -> str:

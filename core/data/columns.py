@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from ..arrays import Indices, Vector
+from ..arrays import Indices, Matrix, Vector
 from ..errors import InputError
 from .limits import MAX_LEVELS
 from .spelling import ANSWERS
 from .table import Table
-from .wording import folded, shown, squeezed
+from .wording import folded, listed, shown, squeezed
 
 # More different numbers than this are measurements, not codes.
 FEW = 10
@@ -24,8 +25,8 @@ FEW = 10
 class Column:
     name: str
     kind: Literal["number", "text", "date", "mixed", "other"]
-    values: Vector
-    """Numbers, days since 1970, or positions among the levels; NaN where a cell is missing."""
+    numbers: Vector | pl.Series
+    """The `values`. A table's own column of numbers stays in it, so that no copy is kept."""
     levels: tuple[str, ...] = ()
     fault: str = ""
     """Why the column cannot be used as it is."""
@@ -33,6 +34,14 @@ class Column:
     """How it was read, where that is not plain."""
     unit: str = ""
     """What its numbers were written with: "%", a currency or a word such as "kg"."""
+
+    @property
+    def values(self) -> Vector:
+        """Numbers, days since 1970, or positions among the levels; NaN where a cell is missing."""
+        return np.asarray(self.numbers)
+
+    def head(self, n_rows: int) -> Vector:
+        return np.asarray(self.numbers[:n_rows])
 
     def usable(self) -> Column:
         if self.fault:
@@ -42,10 +51,24 @@ class Column:
     def as_category(self) -> Column:
         if self.kind != "number":
             return self
-        present = ~np.isnan(self.values)
-        codes = np.full(len(present), np.nan)
-        distinct, codes[present] = np.unique(self.values[present], return_inverse=True)
+        values = self.values
+        distinct = np.unique(values[~np.isnan(values)])
+        codes = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
         return Column(self.name, "text", codes, tuple(map(shown, distinct.tolist())))
+
+
+def stacked(columns: Sequence[Column]) -> Matrix:
+    """Row by row in memory."""
+    frame = pl.DataFrame([pl.Series(str(j), column.numbers) for j, column in enumerate(columns)])
+    return frame.to_numpy(order="c", writable=True)
+
+
+def remarks_on(columns: Sequence[Column]) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for column in columns:
+        for remark in column.remarks:
+            names.setdefault(remark, []).append(column.name)
+    return [f"Read {listed(found, 4)} {remark}." for remark, found in names.items()]
 
 
 class Distinct:

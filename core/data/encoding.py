@@ -12,8 +12,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..arrays import Indices, Matrix, Vector
+from ..blocks import each_block, empty
 from ..errors import InputError
-from ..rows import BLOCK_CELLS, Features, Sparse
+from ..rows import Features, Sparse
 from .limits import require_size
 from .options import DataOptions
 from .spelling import matches
@@ -105,16 +106,18 @@ class Encoding:
                 met = np.unique(cells[np.isin(cells, strangers)])
                 unseen[name] = tuple(levels[name][int(code)] for code in met)
             recoder[recoder < 0] = self.fills[self._positions[name]]
-        X = np.empty((len(values), len(self.features)))
+        X = empty(len(values), len(self.features))
         fills = np.array(self.fills)
-        size = max(BLOCK_CELLS // max(X.shape[1], 1), 2048)
-        for start in range(0, len(values), size):
-            block = values[start : start + size]
+
+        def fill(rows: slice) -> None:
+            block = values[rows]
             filled = np.where(np.isnan(block), fills, block) if len(gaps) else block.copy()
             for name, recoder in recoders.items():
                 j = self._positions[name]
                 filled[:, j] = recoder[_codes(block[:, j], len(recoder) - 1)]
-            X[start : start + size] = filled if self._plain else self._expand(filled)
+            X[rows] = filled if self._plain else self._expand(filled)
+
+        each_block(fill, X)
         return Encoded(
             X,
             {name: count for name, count in missing.items() if count},

@@ -6,12 +6,15 @@ import difflib
 import gzip
 import io
 import lzma
+import math
 import os
 import re
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
+
+from charset_normalizer import from_bytes
 
 from ..errors import InputError
 from .arrays import BUILT_IN
@@ -77,17 +80,22 @@ def _only_member(content: bytes, name: str) -> bytes:
         return archive.read(members[0])
 
 
-def as_utf8(content: bytes, name: str) -> bytes:
+def as_utf8(content: bytes, name: str, code_page: str | None = None) -> bytes:
     """Without a byte-order mark or blank lines at the end, and with lines that end in a newline."""
-    content = content.removeprefix(codecs.BOM_UTF8)
-    if not _is_utf8(content):
-        from charset_normalizer import from_bytes
-
-        # Tables of symbols look like noise to the library, so no reading is rejected for that.
-        choices = ["utf_16", "utf_32", "cp1252", "latin_1"]
-        content = str(
-            from_bytes(content, threshold=100, cp_isolation=choices).best() or ""
-        ).encode()
+    # A table has too few words to rank readings by: "£12" does as well in Japanese, and the minus
+    # sign of UTF-8 better in Windows-1252. So the first of these that fits is taken.
+    choices = ["utf_8", "utf_16", "utf_32", codecs.lookup(code_page or "cp1252").name]
+    found = min(
+        from_bytes(content, threshold=math.inf, cp_isolation=choices, preemptive_behaviour=False),
+        key=lambda reading: reading.encoding not in choices[:-1],
+        default=None,
+    )
+    if found is None:
+        raise InputError(
+            f"{name} is not delimited text in Unicode or {code_page or 'Windows-1252'}. Name its "
+            "code page, as in --encoding cp932, or export it as CSV in UTF-8."
+        )
+    content = content if found.encoding == "utf_8" and not found.bom else str(found).encode()
     if _MARKUP.match(content) or len(_CONTROL.findall(content, 0, 1000)) > 2:
         raise InputError(
             f"{name} is not delimited text, a workbook, Parquet or svmlight. Export it as CSV."
@@ -99,10 +107,3 @@ def as_utf8(content: bytes, name: str) -> bytes:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     blank_end = content.endswith((b"\n\n", b"\n\r\n", b"\x1a", b"\x1a\n"))
     return content.rstrip(b"\r\n\x1a") if blank_end else content
-
-
-def _is_utf8(content: bytes) -> bool:
-    try:
-        return content.isascii() or bool(content.decode())
-    except UnicodeDecodeError:
-        return False

@@ -150,8 +150,9 @@ def _require_known_level(column: Column, encoding: Encoding, name: str) -> None:
 
 def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled: bool) -> Records:
     from .cells import Cells
+    from .columns import remarks_on, stacked
     from .table import named
-    from .tabular import labels_in, remarks_on, stacked
+    from .tabular import labels_in
     from .units import require_same_unit
 
     notes, names = table.summary(), table.frame.columns

@@ -1,8 +1,10 @@
 """Options that say how to read a table. Imports nothing heavy: `--help` needs it."""
 
+import codecs
 from dataclasses import dataclass
 from typing import Literal
 
+from ..errors import InputError
 from ..options import Names, Options, TextOrObject
 
 
@@ -30,7 +32,17 @@ class DataOptions(Options):
     """Whether the file's first row names the columns."""
     delimiter: str | None = None
     """The character between cells, or tab or space. By default, detected."""
+    encoding: str | None = None
+    """The code page of text that is not Unicode, such as cp1251. By default, Windows-1252."""
     decimal: Literal["auto", "point", "comma"] = "auto"
     """The decimal mark, for files in which 1,234 could mean either."""
     na_values: Names | None = None
     """More spellings of a missing value: unknown,-999."""
+
+    def validate(self) -> None:
+        try:
+            codecs.lookup(self.encoding or "cp1252")
+        except (LookupError, TypeError):
+            raise InputError(
+                f"--encoding must be a code page such as cp1251 or cp932, not {self.encoding!r}."
+            ) from None

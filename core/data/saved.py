@@ -29,6 +29,7 @@ def to_json(encoding: Encoding) -> dict[str, Any]:
         "fills": list(encoding.fills),
         "layout": list(encoding.layout),
         "target": encoding.reading.target,
+        "code_page": encoding.reading.encoding,
         "decimal": encoding.reading.decimal,
         "na_values": list(encoding.reading.na_values or ()),
         "units": dict(encoding.units),
@@ -47,6 +48,7 @@ def from_json(document: Any) -> Encoding:
             _names(document["layout"]),
             DataOptions(
                 target=None if target is None else _typed(target, str),
+                encoding=document.get("code_page"),
                 decimal=document["decimal"],
                 na_values=_names(document["na_values"]) or None,
             ),

@@ -25,6 +25,8 @@ _GAP_CODES = (-9999, -999, -99, -9, 99, 999, 9999)
 # Fewer rows than this may count 1, 2, 3 because they are doses or days.
 _COUNTING_ROWS = 30
 _SENTENCE_WORDS = 7
+# Enough to raise a doubt about a column, which only adds a note.
+_SAMPLED_ROWS = 5000
 
 
 def reason_to_leave_out(column: Column, table: Table) -> str | None:
@@ -37,8 +39,8 @@ def reason_to_leave_out(column: Column, table: Table) -> str | None:
             "mixed": "numbers mixed with text",
             "other": "not numbers or text",
         }[column.kind]
-    gaps = np.isnan(column.values)
-    values = column.values[~gaps] if gaps.any() else column.values
+    gaps = np.isnan(values := column.values)
+    values = values[~gaps] if gaps.any() else values
     if len(values) and _identifies_rows(column, values, table):
         return "identifier"
     if table.origin == "frame" and column.kind == "number":
@@ -81,7 +83,7 @@ def _identifies_rows(column: Column, values: Vector, table: Table) -> bool:
 
 def looks_like_codes(column: Column) -> bool:
     """A short run from 0 or 1, long numbers that never repeat, or a name such as "zip"."""
-    values = column.values[:5000]
+    values = column.head(_SAMPLED_ROWS)
     if column.kind != "number" or not _whole(values := values[~np.isnan(values)]):
         return False
     distinct = np.unique(values)
@@ -93,7 +95,7 @@ def looks_like_codes(column: Column) -> bool:
 
 def likely_gap_code(column: Column) -> float | None:
     """Nines that stand far from all other values, as surveys write a missing answer."""
-    values = column.values[:5000] if column.kind == "number" else column.values[:0]
+    values = column.head(_SAMPLED_ROWS if column.kind == "number" else 0)
     for code in (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)):
         if code in _GAP_CODES:
             others = values[values != code]

@@ -47,7 +47,7 @@ def read(source: Any, options: DataOptions, known: Collection[str] = ()) -> Tabl
         from .frames import read_parquet
 
         return read_parquet(content, path.name)
-    content = as_utf8(content, path.name)
+    content = as_utf8(content, path.name, options.encoding)
     if is_svmlight(content):
         return from_svmlight(content, path.name, int("x0" not in known) if "x1" in known else None)
     from .delimited import read_delimited

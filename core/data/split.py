@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices
+from ..arrays import Indices, Matrix
+from ..blocks import each_block, empty
 from ..errors import InputError
 from ..messages import Finding
 from ..options import SplitOptions
@@ -104,8 +105,15 @@ def _rows(dataset: Dataset, index: Indices) -> Rows:
     values, weights = dataset.records.values, dataset.weights
     if len(index) == dataset.n_rows and np.array_equal(index, np.arange(len(index))):
         return Rows(values, dataset.labels, weights)
-    X: Features = values[index] if isinstance(values, Sparse) else values.take(index, axis=0)
+    X: Features = values[index] if isinstance(values, Sparse) else _gathered(values, index)
     return Rows(X, dataset.labels[index], None if weights is None else weights[index])
+
+
+def _gathered(values: Matrix, index: Indices) -> Matrix:
+    X = empty(len(index), values.shape[1])
+    # The default mode, which checks the indices, would write through a buffer.
+    each_block(lambda rows: values.take(index[rows], axis=0, out=X[rows], mode="wrap"), X)
+    return X
 
 
 def _split(

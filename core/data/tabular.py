@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..arrays import Matrix
 from ..errors import InputError
 from ..options import as_names
-from ..rows import BLOCK_CELLS
 from .cells import Cells
-from .columns import FEW, Column
+from .columns import FEW, Column, remarks_on, stacked
 from .encoding import Encoding
 from .limits import MAX_LEVELS
 from .options import DataOptions
@@ -90,7 +88,9 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     levels = {column.name: column.levels for column in columns if column.kind == "text"}
     used = tuple(column.name for column in columns)
     gaps = as_names(options.na_values) or None
-    reading = DataOptions(target=target, decimal=options.decimal, na_values=gaps)
+    reading = DataOptions(
+        target=target, encoding=options.encoding, decimal=options.decimal, na_values=gaps
+    )
     terms = model.terms(used, levels) if model else None
     units = {column.name: column.unit for column in columns if column.unit}
     schema = Encoding(used, levels, terms, layout=tuple(names), reading=reading, units=units)
@@ -140,24 +140,6 @@ def _seen_early(preview: Cells, name: str) -> str | None:
     return None
 
 
-def stacked(columns: Sequence[Column]) -> Matrix:
-    """Row by row in memory. Filled in blocks, which stay in the cache as they are transposed."""
-    values = np.empty((len(columns[0].values), len(columns)))
-    size = max(BLOCK_CELLS // len(columns), 2048)
-    for start in range(0, len(values), size):
-        rows = slice(start, start + size)
-        values[rows] = np.array([column.values[rows] for column in columns]).T
-    return values
-
-
-def remarks_on(columns: Sequence[Column]) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for column in columns:
-        for remark in column.remarks:
-            names.setdefault(remark, []).append(column.name)
-    return [f"Read {listed(found, 4)} {remark}." for remark, found in names.items()]
-
-
 def _doubts(columns: Sequence[Column]) -> list[str]:
     doubts = {
         "be codes (see --categorical)": [c.name for c in columns if looks_like_codes(c)],
@@ -187,10 +169,10 @@ def _with_baseline(column: Column, baseline: str | None) -> Column:
     if baseline is None:
         return column
     level = find(baseline, column.levels, f"The baseline of {column.name!r}", "level")
-    code = column.levels.index(level)
-    values = np.where(column.values == code, 0, column.values + (column.values < code))
+    code, codes = column.levels.index(level), column.values
+    moved = np.where(codes == code, 0, codes + (codes < code))
     others = column.levels[:code] + column.levels[code + 1 :]
-    return replace(column, values=values, levels=(level, *others))
+    return replace(column, numbers=moved, levels=(level, *others))
 
 
 def find_target(cells: Cells, wanted: Any) -> str:

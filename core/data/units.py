@@ -15,8 +15,10 @@ _MULTIPLES = ("k", "K", "M", "mn", "bn")
 def require_same_unit(column: Column, trained: str, median: float, source: str) -> None:
     """`trained` and `median` are the training rows'. Bare numbers are taken to be in their unit."""
     where, unit = f"{source}, column {column.name!r}", column.unit
-    sizes = np.abs(column.values[np.abs(column.values) > 0])
-    if _spelled(unit) == _spelled(trained) or not len(sizes):
+    if _spelled(unit) == _spelled(trained):
+        return
+    sizes = np.abs(column.values)
+    if not len(sizes := sizes[sizes > 0]):
         return
     if {unit, trained} == {"%", ""}:
         # A spreadsheet shows 25% and stores 0.25, so bare numbers pass if they are such fractions.
