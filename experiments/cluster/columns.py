@@ -32,6 +32,8 @@ class Columns:
     """Whether the user chose the features."""
     declared: bool
     """Whether the user has said that the target holds classes."""
+    categorical: bool
+    """Whether its type says so."""
     left_out: tuple[str, ...]
     """Each with its reason."""
 
@@ -79,7 +81,15 @@ def choose_columns(client: Client, source: Source, options: DataOptions) -> Colu
             "them out with --drop, or turn them into 0/1 columns beforehand."
         )
     require_features(features, target, left_out)
-    return Columns(tuple(features), target, weight, bool(named), bool(categorical), (*left_out,))
+    return Columns(
+        features=tuple(features),
+        target=target,
+        weight=weight,
+        named=bool(named),
+        declared=bool(categorical),
+        categorical=cells.table.frame.schema.get(target) in (pl.Categorical, pl.Enum),
+        left_out=tuple(left_out),
+    )
 
 
 def _name_for_labels(wanted: str | None, names: Sequence[str]) -> str:

@@ -142,8 +142,10 @@ def _labels(
     entries = [label for survey in surveys for label in survey.labels]
     if source.labelled:
         return labels_of(entries)
-    repeats = shrunk(np.array([count for survey in surveys for count in survey.counts]))
+    repeats = shrunk(np.array([count for survey in surveys for count in survey.counts])).clip(1)
     distinct = pl.Series(columns.target, entries, strict=False)
+    if columns.categorical:
+        distinct = distinct.cast(pl.String).cast(pl.Categorical)
     cells = distinct.gather(np.arange(len(entries)).repeat(repeats))
     table = Table(source.name, cells.to_frame(), np.arange(len(cells)) + 1, source.origin, "")
     labels = labels_in(Cells(table, options), columns.target, columns.declared)

@@ -104,6 +104,8 @@ def split_on_cluster(
     if not totals.any():
         why = f"is complete. Missing: {_gaps(data)}" if complete else "has a target"
         raise InputError(f"No row of {data.name} {why}.")
+    if options.test is not None and not counts[data.n_own :].any():
+        raise InputError(f"No test row {'is complete' if complete else 'has a target'}.")
     at_random = options.test is None and options.test_size > 0
     if as_in_memory := at_random and totals.sum() <= SAME_SPLIT_ROWS:
         labels, weighty = map(

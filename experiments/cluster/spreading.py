@@ -79,8 +79,16 @@ def _sent(client: Client, job: _Job) -> Future[_Job]:
         raise InputError(f"Your code cannot be sent to the cluster: {error}") from error
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        sent: Future[_Job] = client.submit(cloudpickle.loads, packed, pure=False)
+        sent: Future[_Job] = client.submit(_unpacked, packed, pure=False)
     return sent
+
+
+def _unpacked(packed: bytes) -> _Job:
+    try:
+        job: _Job = cloudpickle.loads(packed)
+    except ImportError as error:
+        raise InputError(f"A worker cannot load your code: {error}. Install it on all.") from error
+    return job
 
 
 def _score(numbers: Sequence[int], job: _Job) -> list[SplitScores]:

@@ -13,6 +13,7 @@ from ...core.arrays import Indices, Matrix, Vector
 from ...core.data.cells import Cells
 from ...core.data.columns import Column, stacked
 from ...core.data.dataset import require_weights
+from ...core.data.frames import from_frame
 from ...core.data.limits import MAX_CLASSES
 from ...core.data.options import DataOptions
 from ...core.data.records import checked_weights
@@ -102,6 +103,8 @@ def _labelled_rows(batch: Batch, columns: Columns, options: DataOptions) -> tupl
             f"rows, too many for classes (the limit is {MAX_CLASSES:,}). Choose another --target, "
             "or cut this one at a threshold."
         )
+    if batch.y is None and labels:
+        codes[np.isin(codes, _marks_of_missing(labels, options))] = -1
     # Rows without a target go first, so that what they hold cannot spoil a column.
     cells, weights = Cells(table.of_rows(labelled := codes >= 0), options), None
     if columns.weight is not None:
@@ -112,6 +115,14 @@ def _labelled_rows(batch: Batch, columns: Columns, options: DataOptions) -> tupl
         require_weights(weights)
     X = stacked([_numbers(cells, name) for name in columns.features])
     return labels, Rows(X, codes[labelled], weights)
+
+
+def _marks_of_missing(labels: list[Any], options: DataOptions) -> Indices:
+    """The positions of labels such as NA, which are missing whatever other partitions hold."""
+    # Among numbers alone, more words would count as missing than may in the whole column.
+    context = ["a word"] if isinstance(labels[0], str) else []
+    table = from_frame({"y": labels + context})
+    return np.flatnonzero(np.isnan(Cells(table, options).column("y", "text").values))
 
 
 def _numbers(cells: Cells, name: str) -> Column:

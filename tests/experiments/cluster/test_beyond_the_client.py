@@ -11,6 +11,7 @@ from logitlab.core.losses import class_probabilities, scores
 from logitlab.core.rows import Rows
 from logitlab.core.statistics import leaks
 from logitlab.experiments.cluster import auc, comparison, medians, splitting
+from logitlab.experiments.report import evidence
 from support import make_data
 
 
@@ -33,6 +34,14 @@ def test_partitions_draw_their_own_test_rows(client, write, table, monkeypatch):
     objective = pytest.approx(first.runs["reference"].objective, rel=1e-12)
     assert again.runs["reference"].objective == objective
     assert other.runs["reference"].objective != objective
+
+
+def test_the_charts_sample_small_partitions_each_in_its_own_way(client, write, table, monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_ROWS", 12)  # a rate at which like draws would take none
+    folder = write(list(table(1000).iter_slices(10)))
+    found = logitlab.compare(folder, scheduler=client, backends="reference", test_size=0).evidence
+    assert 4 <= found.sample <= 24
+    assert found.roc
 
 
 def test_a_leak_is_found_in_a_sample(client, write, table, monkeypatch):

@@ -55,6 +55,12 @@ def test_a_damaged_file_is_not_skipped(client, write, table):
         logitlab.compare(folder, scheduler=client)
 
 
+def test_test_rows_without_a_target(client, write, table):
+    test = write(table().with_columns(y=None), "test")
+    with pytest.raises(InputError, match="No test row has a target"):
+        logitlab.compare(write(table()), test=test, scheduler=client)
+
+
 def test_a_delta_table_is_not_taken_for_its_files(client, write, table):
     ((folder := write(table())) / "_delta_log").mkdir()
     with pytest.raises(InputError, match="deleted and outdated rows"):

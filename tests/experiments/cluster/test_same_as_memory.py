@@ -100,6 +100,18 @@ def test_all_rows_train_and_only_some_files_have_gaps(both, table, missing):
     assert spread.data.notes[1:] == local.data.notes[1:]
 
 
+@pytest.mark.parametrize("mark", [-9, "NA"])
+def test_rows_marked_as_without_a_target_spoil_no_column(both, table, mark):
+    known = pl.int_range(pl.len()) % 3 == 0
+    frame = table().with_columns(
+        y=pl.when(known).then(pl.col("y").cast(type(mark))).otherwise(pl.lit(mark)),
+        c=pl.when(known).then("c"),
+        w=pl.when(known).then(2),
+    )
+    spread, _ = both(frame, na_values="-9", sample_weight="w")
+    assert (spread.data.features, spread.data.rows_dropped) == (("a", "b", "c"), 400)
+
+
 def test_files_may_differ_in_order_and_width_of_columns(both, write, table):
     frame = table().with_columns(pl.col("b").round())
     other = frame[300:].select(pl.col("y").cast(pl.Float32), "c", pl.col("b").cast(pl.Int16), "a")
@@ -143,6 +155,12 @@ def test_labels_keep_their_rows_through_a_shuffle(client, write, table, step):
     spread = logitlab.compare(rows.drop(columns="y"), rows.y, scheduler=client, **options)
     local = logitlab.compare(frame, **options)
     np.testing.assert_allclose(spread.runs["reference"].coef, local.runs["reference"].coef, 1e-9)
+
+
+def test_a_categorical_target_keeps_its_numbers(client, table, assert_same):
+    frame = table(classes=3).with_columns(pl.col("y") * 5).to_pandas().astype({"y": "category"})
+    spread = logitlab.compare(dd.from_pandas(frame, 2), scheduler=client, backends="reference")
+    assert_same(spread, logitlab.compare(frame, backends="reference"))
 
 
 def test_a_feature_named_y_stays_when_the_labels_come_apart(client, table, assert_same):

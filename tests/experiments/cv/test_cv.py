@@ -162,7 +162,7 @@ def test_tensorflow_stays_warm_and_compiles_once_per_shape():
         from logitlab.backends.tensorflow_loop import Loop
 
         loops = [thing for thing in gc.get_objects() if type(thing) is Loop]
-        return sum(loop._legs.experimental_get_tracing_count() for loop in loops)
+        return sum(loop._steps.experimental_get_tracing_count() for loop in loops)
 
     def count():
         with Runner(resolve("tensorflow")) as runner:

@@ -2,6 +2,7 @@ import socket
 import sys
 import threading
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -145,6 +146,15 @@ def test_workers_that_differ_in_a_backend_are_refused(client, monkeypatch):
     )
     with pytest.raises(logitlab.InputError, match="workers differ in their torch"):
         logitlab.cv(backends="torch", scheduler=client)
+
+
+def test_a_backend_whose_module_the_workers_lack(client, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text(
+        "import logitlab\nclass Mine(logitlab.Backend):\n    def fit(self, problem, training): ...\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(logitlab.InputError, match=r"cannot load your code: .*only_here"):
+        logitlab.cv(repeats=2, backends=import_module("only_here").Mine, scheduler=client)
 
 
 def test_rows_that_are_not_in_memory_are_refused():
