@@ -65,7 +65,6 @@ def run_comparison(
                 settings.objective,
                 settings.training,
                 settings.split.seed,
-                reference_alone=not specs,
             )
         outcomes = trial.train(runner)
     show("judging")

@@ -61,11 +61,7 @@ def compare_model(model: Any, X: Any = None, *labels: Any, **options: Any) -> Co
     as_it_is = fitted and not settings.split.test_size
     y, weights = np.ravel(labels[0]), settings.data.sample_weight
     with Runner(resolve(settings.run.backends), settings.run.timeout) as runner:
-        places = load(np.arange(np.shape(X)[0])[:, None], y, settings.data)
-        if places.rows_dropped:
-            raise InputError("y has missing labels: leave those rows out.")
-        split = holdout(places, settings.split)
-        train, test = split.train_index, split.test_index
+        train, test = _drawn(np.shape(X)[0], y, settings)
         order = np.append(train, test)
         y, weights = y[order], None if weights is None else np.asarray(weights)[order]
         with _as_input_error():
@@ -96,10 +92,22 @@ def compare_model(model: Any, X: Any = None, *labels: Any, **options: Any) -> Co
         outcomes = {OWN_ROW: own_fit, **trial.train(runner)}
     result = summarise(describe(dataset, split), settings, trial, outcomes, runner.loaded)
     run = _in_its_own_terms(result.runs[OWN_ROW], final, claimed, trial)
-    names = ", ".join(name for name, _ in steps.steps[1:])
-    scaling = f"The pipeline's own ({names}) and no more. The weights apply to its output."
-    statement = replace(result.statement, scaling=scaling) if names else result.statement
-    result = replace(result, runs=result.runs | {OWN_ROW: run}, statement=statement)
+    return _with_steps(replace(result, runs=result.runs | {OWN_ROW: run}), steps)
+
+
+def _drawn(n_rows: int, y: Any, settings: Settings) -> tuple[Indices, Indices]:
+    """The training and test rows, chosen before the model's steps have made any features."""
+    places = load(np.arange(n_rows)[:, None], y, settings.data)
+    if places.rows_dropped:
+        raise InputError("y has missing labels: leave those rows out.")
+    split = holdout(places, settings.split)
+    return split.train_index, split.test_index
+
+
+def _with_steps(result: Comparison, steps: Pipeline) -> PipelineComparison:
+    if names := ", ".join(name for name, _ in steps.steps[1:]):
+        scaling = f"The pipeline's own ({names}) and no more. The weights apply to its output."
+        result = replace(result, statement=replace(result.statement, scaling=scaling))
     given = {field.name: getattr(result, field.name) for field in fields(result)}
     return PipelineComparison(**given, preprocessing=steps)
 

@@ -11,6 +11,7 @@ from ..core.data.split import Split
 from ..core.fit import Fit
 from ..core.messages import Verdict
 from ..core.parity import parity_of
+from ..core.planning import no_training
 from ..core.statistics.inference import infer, why_no_inference
 from ..core.translation import in_words
 from .hosting import Loaded
@@ -56,12 +57,10 @@ def summarise(
         version, seconds = loaded[name].version, loaded[name].import_seconds
         runs[name] = replace(runs[name], version=version, import_seconds=seconds)
     fits = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Fit)}
+    plan = trial.plan if len(outcomes) > 1 else None
+    training = plan.training if plan else no_training(problem, trial.options, trial.seed)
 
-    inference, why_none = None, why_no_inference(trial.posed, trial.examination)
-    if why_none is None and split.imputed:
-        why_none = "Standard errors do not hold with imputed values: use --missing drop."
-    if why_none is None and runs["reference"].verdict != Verdict.OPTIMAL:
-        why_none = "Standard errors need the optimum, which could not be certified."
+    inference, why_none = None, _why_no_inference(trial, runs["reference"])
     if why_none is None and trial.truth:
         theta = trial.truth.solution.theta
         inference = infer(trial.posed, theta, split.features, split.classes, trial.examination)
@@ -72,23 +71,33 @@ def summarise(
             split=_split_in_words(settings, trial),
             objective=in_words(problem, class_weight=settings.objective.class_weight),
             scaling=_scaling_in_words(settings, trial),
-            training=trial.plan.description,
+            training=plan.description if plan else "By the reference alone.",
         ),
         findings=(*split.findings, *trial.examination.findings),
         runs=runs,
-        parity=parity_of(problem, trial.plan.training, fits),
+        parity=parity_of(problem, training, fits),
         inference=inference,
         why_no_inference=why_none,
         encoding=split.encoding,
         settings=settings.record(),
         recipe=Recipe.of(
-            trial.posed, trial.plan.training, settings.training.init, settings.objective.standardize
+            trial.posed, training, settings.training.init, settings.objective.standardize
         ),
         evidence=_evidence(trial, runs),
         versions=versions((name, run.version) for name, run in runs.items()),
         source=os.fsdecode(source) if isinstance(source, str | os.PathLike) else None,
         from_model=source is None,
     )
+
+
+def _why_no_inference(trial: Trial, reference: Run) -> str | None:
+    if why := why_no_inference(trial.posed, trial.examination):
+        return why
+    if trial.split.imputed:
+        return "Standard errors do not hold with imputed values: use --missing drop."
+    if reference.verdict != Verdict.OPTIMAL:
+        return "Standard errors need the optimum, which could not be certified."
+    return None
 
 
 def _evidence(trial: Trial, runs: Mapping[str, Run]) -> Evidence:

@@ -20,7 +20,7 @@ NAME_KEYS = ("features", "feature_names", "feature_names_in", "names", "columns"
 NESTED_KEYS = ("state_dict", "model_state_dict", "model")
 ESTIMATE_COLUMNS = ("estimate", "coef", "coef.", "coefficient")
 STATISTICS = re.compile(r"std\W*err|se$|pr\(|p>|p\W?value")
-SCALER_KEY = re.compile(r"(.*[._/])?(mean|std|var|variance|scale|mu|sigma)_?", re.IGNORECASE)
+SCALER_KEY = re.compile(r"(.*[._/])?(mean|std|var|variance|scaler?|mu|sigma)_?", re.IGNORECASE)
 Labels: TypeAlias = tuple[str, ...] | None
 EXAMPLE = '{"coef": [[...]], "intercept": [...]}'
 
@@ -33,15 +33,34 @@ def read_weights(path: Path) -> Weights:
             f"can run code when loaded: pass the model to logitlab.explain, or save {EXAMPLE}."
         )
     try:
-        content = reader(path)
+        content = reader(path.expanduser())
     except InputError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise InputError(f"Cannot read weights from {source}: {reason}") from error
-    if isinstance(content, Weights):
-        return content
-    return (from_mapping if isinstance(content, Mapping) else from_array)(content, source)
+    return content if isinstance(content, Weights) else from_container(content, source)
+
+
+def from_container(content: Any, source: str) -> Weights:
+    if isinstance(content, Mapping):
+        return from_mapping(content, source)
+    if is_coef_and_intercept(content):
+        return from_mapping({"coef": content[0], "intercept": content[1]}, source)
+    return _from_array(content, source)
+
+
+def is_coef_and_intercept(value: Any) -> bool:
+    """Whether this is `(w, b)`, as opposed to two rows of weights or two models."""
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        return False
+    try:
+        coef, intercept = (numbers(part, "") for part in value)
+    except InputError:
+        return False
+    if coef.shape == intercept.shape:
+        return coef.ndim > 0 and coef.size == 1
+    return intercept.size == 1 or (coef.ndim == 2 and intercept.size in coef.shape)
 
 
 def numbers(value: Any, source: str) -> Matrix:
@@ -54,12 +73,12 @@ def numbers(value: Any, source: str) -> Matrix:
             raise TypeError
         if array.dtype.kind in "fiuOU":
             return array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, RuntimeError):
         pass
     raise InputError(f"{source}: the weights must be a table of numbers, not {value!r:.60}.")
 
 
-def from_array(value: Any, source: str) -> Weights:
+def _from_array(value: Any, source: str) -> Weights:
     """A pandas Series or frame keeps its labels."""
     table = numbers(value, source)
     down, across = (
@@ -92,6 +111,7 @@ def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
     """`coef` and `intercept` under any usual names, a state dict, or a number for each feature."""
     for key in NESTED_KEYS:
         if isinstance(content.get(key), Mapping):
+            _require_no_scaler(content, source)
             return from_mapping(content[key], source)
 
     def entry(keys: tuple[str, ...]) -> Any:
@@ -117,13 +137,8 @@ def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
             raise InputError(
                 f"{source} has no entry 'coef'. Save the weights as {EXAMPLE}."
             ) from error
-    if scaler := [str(key) for key in content if _is_of_a_scaler(str(key), content[key])]:
-        raise InputError(
-            f"{source} holds {', '.join(scaler)} beside the weights, and does not say how the "
-            "model applies them. Pass the model itself to logitlab.explain, or save the weights "
-            "alone."
-        )
-    weights = _by_name(coef, source) if isinstance(coef, Mapping) else from_array(coef, source)
+    _require_no_scaler(content, source)
+    weights = _by_name(coef, source) if isinstance(coef, Mapping) else _from_array(coef, source)
     intercept, names, classes = entry(INTERCEPT_KEYS), entry(NAME_KEYS), entry(("classes",))
     return Weights(
         source,
@@ -134,9 +149,15 @@ def from_mapping(content: Mapping[Any, Any], source: str) -> Weights:
     )
 
 
-def _is_of_a_scaler(key: str, value: Any) -> bool:
-    """A single number is more likely a score."""
-    return bool(SCALER_KEY.fullmatch(key)) and (isinstance(value, list) or np.ndim(value) > 0)
+def _require_no_scaler(content: Mapping[Any, Any], source: str) -> None:
+    """A single number under such a name is more likely a score."""
+    named = {str(key): value for key, value in content.items() if SCALER_KEY.fullmatch(str(key))}
+    if keys := [k for k, v in named.items() if isinstance(v, list | Mapping) or np.ndim(v) > 0]:
+        raise InputError(
+            f"{source} holds {', '.join(keys)} beside the weights, and does not say how the model "
+            "scales with that. Pass the model itself to logitlab.explain, or save the weights "
+            "alone."
+        )
 
 
 def _by_name(content: Mapping[Any, Any], source: str) -> Weights:
@@ -158,7 +179,7 @@ def _json(path: Path) -> Any:
 
 def _table(path: Path) -> Weights:
     """Numbers, with or without a row of names above them and a column of names beside them."""
-    lines = as_utf8(read_bytes(path), path.name).decode().splitlines(keepends=True)
+    lines = as_utf8(read_bytes(path), path.name)[0].decode().splitlines(keepends=True)
     lines = [line for line in lines if line.strip(" \t\r\n,;") and not line.startswith("#")]
     delimiter = find_delimiter(lines, None, ())
     rows = [[cell.strip() for cell in row] for row in cells_of(lines, delimiter)]
@@ -224,7 +245,9 @@ def _torch(path: Path) -> Any:
 
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
+    except (pickle.UnpicklingError, RuntimeError) as error:
+        if "weights_only" not in str(error):  # it is damaged
+            raise
         raise InputError(
             f"{path} holds more than tensors, and loading it could run code. Save the weights "
             "alone: torch.save(model.state_dict(), path)."

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 from statistics import mode
@@ -18,14 +18,12 @@ from . import limits
 from .dialect import DELIMITERS, cells_of, find_delimiter
 from .layout import SAMPLE_ROWS, Layout, Row, find_layout
 from .options import DataOptions
-from .spelling import PADDED_CODE, is_number
-from .table import Table, empty_rows, tidied
+from .regular import is_empty, lines_at, read_regular
+from .spelling import is_number
+from .table import Table, tidied
 from .wording import counted
 
 _BATCH_CELLS = 1 << 20
-_LOOSE_SPACES = rb"(^|\s) |\t| \r?\n|\\"
-_LOOSE_QUOTES = rb'(^|[\n%b]) +"'
-_GAPS = ["NA", "?", " ", "N/A", "NULL"]
 
 
 def read_delimited(text: bytes, name: str, options: DataOptions, known: Collection[str]) -> Table:
@@ -45,16 +43,15 @@ def read_delimited(text: bytes, name: str, options: DataOptions, known: Collecti
     header, width = _header_and_width(layout, delimiter in " \t" or text.startswith(b'"'))
     # A line takes at least a byte for each cell, so only a large file needs its lines counted.
     limits.require_size(name, text.count(b"\n") if len(text) > limits.MAX_CELLS else 1, width)
-    types, mark = _types(layout.body, width, delimiter, options.decimal)
-    first_line = layout.body[0].line
-    frame = _regular(text, delimiter, first_line, types, mark) if types else None
+    first_line, notes = layout.body[0].line, layout.notes
     short: dict[int, int] = {}
-    notes = layout.notes
-    if frame is None:
+    if regular := read_regular(text, delimiter, layout.body, width, options.decimal):
+        frame, mark = regular
+        lines = np.arange(frame.height) + first_line
+    else:
         frame, lines, short, comments = _irregular(text, name, delimiter, first_line, width)
         notes += (f"Skipped {counted(comments, 'comment')} among the data.",) if comments else ()
-    else:
-        lines = np.arange(frame.height) + first_line
+        mark = None
     form = f"{DELIMITERS.get(delimiter, repr(delimiter))}-separated text"
     table = Table(name, frame, lines, "text", form, delimiter=delimiter, notes=notes)
     table = tidied(replace(table, typed_mark=mark), header)
@@ -73,13 +70,12 @@ def read_delimited(text: bytes, name: str, options: DataOptions, known: Collecti
 
 def _empty_lines(text: bytes, delimiter: str, table: Table, after: int) -> tuple[int, ...]:
     """Lines of separators alone. A blank line is a row only where there is one column."""
-    skipped = set(np.setdiff1d(np.arange(after + 1, table.lines[-1]), table.lines).tolist())
+    skipped = np.setdiff1d(np.arange(after + 1, table.lines[-1]), table.lines, assume_unique=True)
+    separator = b"" if table.frame.width == 1 else delimiter.encode()
     return tuple(
         number
-        for number, line in enumerate(islice(_lines(text), max(skipped, default=0)), 1)
-        if number in skipped
-        and not line.strip(f'{delimiter} "\r\n')
-        and (table.frame.width == 1 or delimiter in line.replace(" ", ""))
+        for number, line in zip(skipped.tolist(), lines_at(text, skipped), strict=True)
+        if separator in line.replace(b" ", b"") and is_empty(line, delimiter)
     )
 
 
@@ -143,86 +139,6 @@ def _header_and_width(layout: Layout, may_name_rows: bool) -> tuple[list[str] | 
     if may_name_rows and row_names and one_more:
         return ["", *layout.header], width
     return layout.header, len(layout.header)
-
-
-def _regular(
-    text: bytes, delimiter: str, first_line: int, types: list[type[pl.DataType]], mark: str | None
-) -> pl.DataFrame | None:
-    """The file, if each line is one whole row. Plain numbers are parsed on the way."""
-    start = sum(map(len, islice(io.BytesIO(text), first_line - 1)))
-    head, between = text[start : start + (1 << 16)], delimiter.encode()
-    if re.search(_LOOSE_SPACES if delimiter == " " else _LOOSE_QUOTES % re.escape(between), head):
-        return None
-    quotes = text.count(b'"', start) if text.find(b'"', start) >= 0 else 0
-    if quotes % 2:
-        return None
-    for typed in (True, False) if pl.Float64 in types else (False,):
-        try:
-            frame = pl.read_csv(
-                text,
-                has_header=False,
-                separator=delimiter,
-                skip_lines=first_line - 1,
-                schema={f"c{j}": kind if typed else pl.String for j, kind in enumerate(types)},
-                null_values=_GAPS if typed else None,
-                decimal_comma=typed and mark == "comma",
-            )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            continue
-        if typed and mark != "point" and text.count(b".", start) > _count_in_words(frame, "."):
-            continue  # polars reads 1.500 as one and a half, even beside decimal commas
-        empty = int(empty_rows(frame).sum())
-        if typed and empty:
-            continue  # a row of NA is data, and a blank line is not
-        if quotes and frame.height != text.count(b"\n", start) + (not text.endswith(b"\n")):
-            return None
-        if delimiter == " " and not typed and frame.null_count().sum_horizontal()[0]:
-            return None
-        if not frame[:, -1].has_nulls():
-            return frame
-        # polars pads a short row in silence. If there is one, separators are lacking.
-        separators = text.count(between, start) - _count_in_words(frame, delimiter)
-        whole = ((frame.width - 1) * (frame.height - blank) for blank in (0, empty))
-        return frame if separators in whole else None
-    return None
-
-
-def _count_in_words(frame: pl.DataFrame, character: str) -> int:
-    counts = frame.select(pl.col(pl.String).str.count_matches(character, literal=True).sum())
-    return sum(column.item() for column in counts)
-
-
-def _types(
-    sample: Sequence[Row], width: int, delimiter: str, decimal: str
-) -> tuple[list[type[pl.DataType]], str | None]:
-    """Float64 for columns of plain numbers, and their decimal mark, if it is known."""
-    if not delimiter.isascii() or any(len(row.cells) != width for row in sample):
-        return [], None
-    columns = ["\n".join(cells) for cells in zip(*(row.cells for row in sample), strict=True)]
-    commas = [column for column in columns if re.search(r"\d,\d", column)]
-    comma = decimal == "comma" or (decimal == "auto" and any(_plain(c, ",") for c in commas))
-    if (commas and not comma and decimal == "auto" and delimiter != ",") or (
-        comma and delimiter == ","
-    ):
-        return [pl.String] * len(columns), None
-    plain = [_plain(column, "," if comma else ".") for column in columns]
-    points = any(number and "." in column for number, column in zip(plain, columns, strict=True))
-    mark = "comma" if comma else "point" if points or delimiter != ";" else None
-    return [pl.Float64 if number else pl.String for number in plain], mark
-
-
-def _plain(column: str, mark: str) -> bool:
-    """No cell is a word or a padded code, and the mark, if there is one, must be a decimal mark."""
-    cells = set(column.split("\n")) - {"", *_GAPS}
-    other = "," if mark == "." else "."
-    if other in column or re.search(PADDED_CODE, column, re.MULTILINE):
-        return False
-    try:
-        list(map(float, (cell.replace(",", ".") for cell in cells)))
-    except ValueError:
-        return False
-    grouped = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
-    return mark not in column or any(mark in cell and not grouped(cell) for cell in cells)
 
 
 def _irregular(

@@ -80,8 +80,8 @@ def _only_member(content: bytes, name: str) -> bytes:
         return archive.read(members[0])
 
 
-def as_utf8(content: bytes, name: str, code_page: str | None = None) -> bytes:
-    """Without a byte-order mark or blank lines at the end, and with lines that end in a newline."""
+def as_utf8(content: bytes, name: str, code_page: str | None = None) -> tuple[bytes, str]:
+    """Text with no byte-order mark and with lines that end in a newline; and what it was in."""
     # A table has too few words to rank readings by: "£12" does as well in Japanese, and the minus
     # sign of UTF-8 better in Windows-1252. So the first of these that fits is taken.
     choices = ["utf_8", "utf_16", "utf_32", codecs.lookup(code_page or "cp1252").name]
@@ -106,4 +106,4 @@ def as_utf8(content: bytes, name: str, code_page: str | None = None) -> bytes:
     if head.count(b"\r") > head.count(b"\r\n") + 1:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     blank_end = content.endswith((b"\n\n", b"\n\r\n", b"\x1a", b"\x1a\n"))
-    return content.rstrip(b"\r\n\x1a") if blank_end else content
+    return content.rstrip(b"\r\n\x1a") if blank_end else content, found.encoding

@@ -75,17 +75,16 @@ def read_test(dataset: Dataset, source: Any) -> tuple[Records, Indices]:
 def _aligned(
     encoding: Encoding, found: Records | Table, options: DataOptions, labelled: bool
 ) -> Records:
-    if isinstance(found, Records) and not (encoding.levels or encoding.units):
-        records = _from_numbers(encoding, found)
-    else:
-        if isinstance(found, Records):
-            from .frames import from_records
+    if not isinstance(found, Records):
+        records = _from_table(encoding, found, options, labelled)
+    elif encoding.levels or encoding.units:
+        from .frames import from_records
 
-            table = from_records(replace(found, values=_dense(found)))
-            table = replace(table, has_header=table.frame.columns[0] != "x1")
-            records = replace(_from_table(encoding, table, options, False), labels=found.labels)
-        else:
-            records = _from_table(encoding, found, options, labelled)
+        table = from_records(replace(found, values=_dense(found)))
+        table = replace(table, has_header=table.frame.columns[0] != "x1")
+        records = replace(_from_table(encoding, table, options, False), labels=found.labels)
+    else:
+        records = _from_numbers(encoding, found)
     if encoding.fills:
         return replace(records, values=_dense(records))
     from scipy.sparse import csr_array
@@ -137,9 +136,10 @@ def _by_position(encoding: Encoding, width: int, name: str) -> tuple[str, ...]:
 
 def _require_known_level(column: Column, encoding: Encoding, name: str) -> None:
     """A few strangers are new levels. A whole column of them is coded another way."""
-    known = encoding.levels.get(column.name)
+    if (known := encoding.levels.get(column.name)) is None:
+        return
     few = np.count_nonzero(~np.isnan(column.values)) < _TELLING_ROWS
-    if not known or (few and len(column.levels) < max(len(known), 2)):
+    if few and len(column.levels) < max(len(known), 2):
         return
     if (encoding.recoder(column.name, column.levels) < 0).all():
         raise InputError(
@@ -148,43 +148,57 @@ def _require_known_level(column: Column, encoding: Encoding, name: str) -> None:
         )
 
 
-def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled: bool) -> Records:
-    from .cells import Cells
-    from .columns import remarks_on, stacked
+def _under_training_names(encoding: Encoding, table: Table, target: Any) -> Table:
+    """Where this table or the training one had no header, its columns go by their positions."""
     from .table import named
-    from .tabular import labels_in
-    from .units import require_same_unit
 
-    notes, names = table.summary(), table.frame.columns
-    if not table.frame.height:
-        raise InputError(f"There are no rows in {table.name}.")
-    layout = encoding.layout or encoding.columns
-    unnamed = layout == numbered(len(layout)) and not set(layout) & set(map(folded, names))
-    if not table.has_header or unnamed:
-        if not encoding.layout and len(names) == len(layout) + 1 and not table.has_header:
-            table = named(table, [*layout, options.target or "y"])
+    layout, width = encoding.layout or encoding.columns, table.frame.width
+    if table.has_header and (
+        layout != numbered(len(layout)) or set(layout) & set(map(folded, table.frame.columns))
+    ):
+        return table
+    if not table.has_header and not encoding.layout and width == len(layout) + 1:
+        return named(table, [*layout, target or "y"])
+    return named(table, _by_position(encoding, width, table.name))
+
+
+def _their_names(encoding: Encoding, table: Table) -> dict[str, str]:
+    """How the table spells each column that the model uses."""
+    names, exact = table.frame.columns, set(table.frame.columns)
+    theirs, absent = {}, []
+    for name in encoding.columns:
+        if name in exact:
+            theirs[name] = name
+        elif (j := position(name, names)) is not None:
+            theirs[name] = names[j]
         else:
-            table = named(table, _by_position(encoding, len(names), table.name))
-        names = table.frame.columns
-    place = {name: j for j, name in enumerate(names)}
-    places = {
-        name: place[name] if name in place else position(name, names) for name in encoding.columns
-    }
-    if absent := [name for name, j in places.items() if j is None]:
+            absent.append(name)
+    if absent:
         raise InputError(
             f"{table.name} lacks {counted(len(absent), 'column')} that the model uses: "
             f"{listed(absent)}. It has {listed(names, 30)}."
         )
-    cells = Cells(table, options)
+    return theirs
+
+
+def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled: bool) -> Records:
+    from .cells import Cells
+    from .columns import remarks_on, stacked
+    from .tabular import labels_in
+    from .units import require_same_unit
+
+    notes = table.summary()
+    if not table.frame.height:
+        raise InputError(f"There are no rows in {table.name}.")
+    table = _under_training_names(encoding, table, options.target)
+    cells, names = Cells(table, options), table.frame.columns
     columns = [
         replace(
-            cells.column(names[j], "text" if name in encoding.levels else "number").usable(),
-            name=name,
+            cells.column(theirs, "text" if ours in encoding.levels else "number").usable(),
+            name=ours,
         )
-        for name, j in places.items()
-        if j is not None
+        for ours, theirs in _their_names(encoding, table).items()
     ]
-    levels = {column.name: column.levels for column in columns if column.name in encoding.levels}
     for column, median in zip(columns, encoding.fills, strict=False):  # sparse input has no fills
         _require_known_level(column, encoding, table.name)
         require_same_unit(column, encoding.units.get(column.name, ""), median, table.name)
@@ -194,6 +208,7 @@ def _from_table(encoding: Encoding, table: Table, options: DataOptions, labelled
     weight = options.sample_weight
     if isinstance(weight, str | int) and (j := position(weight, names)) is not None:
         weights = cells.column(names[j], "number").usable().values
+    levels = {column.name: column.levels for column in columns if column.name in encoding.levels}
     schema = Encoding(encoding.columns, levels)
     return Records(
         table.name, stacked(columns), schema, labels, weights, (*notes, *remarks_on(columns))

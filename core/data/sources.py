@@ -47,12 +47,15 @@ def read(source: Any, options: DataOptions, known: Collection[str] = ()) -> Tabl
         from .frames import read_parquet
 
         return read_parquet(content, path.name)
-    content = as_utf8(content, path.name, options.encoding)
+    content, code_page = as_utf8(content, path.name, options.encoding)
     if is_svmlight(content):
         return from_svmlight(content, path.name, int("x0" not in known) if "x1" in known else None)
     from .delimited import read_delimited
 
-    return read_delimited(content, path.name, options, known)
+    table = read_delimited(content, path.name, options, known)
+    if code_page == "cp1252" and options.encoding is None:
+        return table.noting("Read it as Windows-1252. If names look garbled, set --encoding.")
+    return table
 
 
 def read_training(source: Any, y: Any, options: DataOptions) -> Records:

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..arrays import Vector
 from ..errors import InputError
 from ..options import as_names
 from .cells import Cells
 from .columns import FEW, Column, remarks_on, stacked
 from .encoding import Encoding
+from .formula import Formula, read_formula
 from .limits import MAX_LEVELS
 from .options import DataOptions
 from .records import Records, checked_weights
@@ -30,44 +32,16 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     names = table.frame.columns
     if not table.frame.height:
         raise InputError(f"There are no rows in {table.name}.")
-    model = None
-    if options.formula is not None:
-        from .formula import read_formula
-
-        model = read_formula(options, names)
-    baselines = _baselines(options, names) | (model.baselines if model else {})
-    wanted = model.target if model and model.target is not None else options.target
-    cells, weights = Cells(table, options), options.sample_weight
-    for name in sorted(model.bare & model.baselines.keys()) if model else ():
-        if cells.column(name).kind == "number":
-            raise InputError(
-                f"--formula uses {name!r} both as a number and as a category. Write it one way, "
-                "or copy the column under another name."
-            )
-    # Labels given apart must not take the name of a feature, such as a coordinate y.
-    target = "y" if wanted is None else shown(wanted)
-    while wanted is None and position(target, names) is not None:
-        target += "_"
-    if labels is None or (table.origin == "array" and position(target, names) is not None):
+    cells = Cells(table, options)
+    formula = _formula(cells)
+    baselines = _baselines(options, names) | (formula.baselines if formula else {})
+    wanted = formula.target if formula and formula.target is not None else options.target
+    target = name_for_labels(wanted, names)
+    if labels is None or (table.origin == "array" and target in names):
         target = find_target(cells, wanted)
         labels = labels_in(cells, target, declared=target in baselines)
-    if isinstance(weights, str | int):
-        weight_name = find(weights, names, "--sample-weight")
-        weights = cells.column(weight_name, "number").usable().values
-    else:
-        weight_name = None
-    if weights is not None:
-        weights = checked_weights(weights, table.frame.height)
-
-    dropped = set(find_all(options.drop, names, "--drop"))
-    reserved = {weight_name, names[j] if (j := position(target, names)) is not None else None}
-    named = model.columns if model else find_all(options.features, names, "--features")
-    if target in named:
-        raise InputError(f"{target!r} is the target, so it cannot be a feature too.")
-    named = [name for name in named if name not in dropped]
-    skipped = dropped | reserved | {*named, *(model.removed if model else ())}
-    choosing = model.has_dot if model else options.features is None
-    candidates = [name for name in names if name not in skipped] if choosing else []
+    weights = _weights(cells)
+    named, candidates = _named_and_candidates(names, target, options, formula)
 
     # Rows without a target go first, so that what they hold cannot spoil a column.
     notes = [*table.summary(), *labels.notes]
@@ -87,15 +61,66 @@ def from_table(table: Table, labels: Labels | None, options: DataOptions) -> Rec
     notes += remarks_on(columns) + (_doubts(columns) if table.origin != "array" else [])
     levels = {column.name: column.levels for column in columns if column.kind == "text"}
     used = tuple(column.name for column in columns)
-    gaps = as_names(options.na_values) or None
-    reading = DataOptions(
-        target=target, encoding=options.encoding, decimal=options.decimal, na_values=gaps
-    )
-    terms = model.terms(used, levels) if model else None
+    terms = formula.terms(used, levels) if formula else None
     units = {column.name: column.unit for column in columns if column.unit}
+    reading = reading_options(target, options)
     schema = Encoding(used, levels, terms, layout=tuple(names), reading=reading, units=units)
     schema.require_size(len(labels.codes))
     return Records(table.name, stacked(columns), schema, labels, weights, tuple(notes), unlabelled)
+
+
+def name_for_labels(wanted: Any, names: Sequence[str]) -> str:
+    """Labels given apart displace a column only if asked to: a coordinate y stays a feature."""
+    if wanted is not None:
+        return shown(wanted) if (j := position(wanted, names)) is None else names[j]
+    name = "y"
+    while position(name, names) is not None:
+        name += "_"
+    return name
+
+
+def reading_options(target: str, options: DataOptions) -> DataOptions:
+    """Those that hold for later files too."""
+    gaps = as_names(options.na_values) or None
+    return DataOptions(
+        target=target, encoding=options.encoding, decimal=options.decimal, na_values=gaps
+    )
+
+
+def _formula(cells: Cells) -> Formula | None:
+    if cells.options.formula is None:
+        return None
+    formula = read_formula(cells.options, cells.table.frame.columns)
+    for name in sorted(formula.bare & formula.baselines.keys()):
+        if cells.column(name).kind == "number":
+            raise InputError(
+                f"--formula uses {name!r} both as a number and as a category. Write it one way, "
+                "or copy the column under another name."
+            )
+    return formula
+
+
+def _weights(cells: Cells) -> Vector | None:
+    given, frame = cells.options.sample_weight, cells.table.frame
+    if isinstance(given, str | int):
+        return cells.column(find(given, frame.columns, "--sample-weight"), "number").usable().values
+    return None if given is None else checked_weights(given, frame.height)
+
+
+def _named_and_candidates(
+    names: list[str], target: str, options: DataOptions, formula: Formula | None
+) -> tuple[list[str], list[str]]:
+    """The columns that the user asks for, and those that are used if they make sense."""
+    dropped = set(find_all(options.drop, names, "--drop"))
+    named = formula.columns if formula else find_all(options.features, names, "--features")
+    if target in named:
+        raise InputError(f"{target!r} is the target, so it cannot be a feature too.")
+    skipped = {target, *dropped, *named, *(formula.removed if formula else ())}
+    if isinstance(options.sample_weight, str | int):
+        skipped.add(find(options.sample_weight, names, "--sample-weight"))
+    choosing = formula.has_dot if formula else options.features is None
+    candidates = [name for name in names if name not in skipped] if choosing else []
+    return [name for name in named if name not in dropped], candidates
 
 
 def _choose(

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import numpy as np
@@ -17,6 +18,7 @@ from .files import UNPACKING_ERRORS, ZIP
 from .layout import SAMPLE_ROWS, Row, find_layout
 from .limits import MAX_SHEET_CELLS, require_size
 from .options import DataOptions
+from .percentages import column_index, with_percent_signs
 from .table import Table, empty_rows, row_numbers, tidied
 from .wording import find, listed, position
 
@@ -40,10 +42,16 @@ def read_workbook(content: bytes, name: str, options: DataOptions, known: Collec
         require_size(name, sheets[index].total_height, sheets[index].width)
         layout = find_layout(name, samples[index], options.header, known)
         skip = layout.body[0].line - 1
-        frame = _body(book, names[index], skip)
+        frame = _body(book, content, names[index], skip, options.decimal)
     except InputError:
         raise
-    except (fastexcel.FastExcelError, *UNPACKING_ERRORS) as error:
+    except (
+        fastexcel.FastExcelError,
+        ParseError,
+        KeyError,
+        ArithmeticError,
+        *UNPACKING_ERRORS,
+    ) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {name} as a workbook: {reason}") from error
     form = f"a workbook, sheet {names[index]!r}"
@@ -78,8 +86,7 @@ def _area(cells: re.Pattern[bytes], xml: bytes) -> int:
     for cell in cells.finditer(xml):
         columns.add(cell[1])
         height = max(height, int(cell[2]))
-    widths = (sum((letter - 64) * 26**i for i, letter in enumerate(c[::-1])) for c in columns)
-    return height * int(max(widths, default=0))
+    return height * (max(map(column_index, columns), default=-1) + 1)
 
 
 def _load(book: Any, sheet: str, skip: int = 0, **settings: Any) -> Any:
@@ -107,10 +114,10 @@ def _likeliest(samples: list[list[Row]], sizes: list[int], known: Collection[str
     return next(index for index in choices if 4 * sizes[index] >= largest)
 
 
-def _body(book: Any, sheet: str, skip: int) -> pl.DataFrame:
+def _body(book: Any, content: bytes, sheet: str, skip: int, decimal: str) -> pl.DataFrame:
     """A column is numbers if all its cells are, and otherwise text."""
-    frame: pl.DataFrame = _load(book, sheet, skip, schema_sample_rows=None).to_polars()
-    frame = frame.with_columns(pl.exclude(pl.Float64).cast(pl.String))
+    loaded = _load(book, sheet, skip, schema_sample_rows=None)
+    frame: pl.DataFrame = loaded.to_polars().with_columns(pl.exclude(pl.Float64).cast(pl.String))
     words = [column for column in frame if column.dtype == pl.String]
     parsed = {text.name: text.cast(pl.Float64, strict=False) for text in words}
     if any(numbers.is_not_null().any() for numbers in parsed.values()):
@@ -119,4 +126,8 @@ def _body(book: Any, sheet: str, skip: int) -> pl.DataFrame:
         for text in words:
             rounded = (parsed[text.name] != exact[text.name]).fill_null(False)
             frame = frame.with_columns(exact[text.name].cast(pl.String).zip_with(rounded, text))
-    return frame
+    if not content.startswith(ZIP):
+        return frame
+    places = [column.absolute_index for column in loaded.selected_columns]
+    mark = "," if decimal == "comma" else "."
+    return with_percent_signs(frame, places, skip, content, sheet, mark)

@@ -18,7 +18,10 @@ from scipy import sparse
 from sklearn import datasets
 
 from logitlab import InputError
+from logitlab.core.data import delimited
 from logitlab.core.data.dataset import load
+from logitlab.core.data.encoding import Encoding
+from logitlab.core.data.new_rows import encode_new_rows
 from logitlab.core.data.options import DataOptions
 from support import real_file
 
@@ -362,3 +365,43 @@ def test_a_title_may_be_the_targets_name(people, read):
 def test_several_labels_to_a_row_are_refused(read):
     with pytest.raises(InputError, match="as svmlight"):
         read("1,2 1:1\n2 2:1\n1 1:3\n")
+
+
+@pytest.mark.parametrize("way", ["aligned", "empty rows"])
+def test_blank_lines_and_aligned_columns_take_the_quick_way(way, people, read, monkeypatch):
+    monkeypatch.delattr(delimited, "_irregular")
+    content = SAVED[way](people).replace("\n  \n", "\n")
+    assert read(content)[0].fingerprint == read(text(people))[0].fingerprint
+
+
+@pytest.mark.parametrize(
+    ("code_page", "levels"),
+    [
+        ("cp1251", ("Казань", "Москва")),
+        ("Shift-JIS", ("大阪", "東京")),
+        ("cp1250", ("Brno", "Łódź")),
+    ],
+)
+def test_a_code_page_is_named_and_holds_for_later_rows(code_page, levels, people, read, saved):
+    content = text(people.assign(city=levels * 30))
+    _, split = read(content.encode(code_page), encoding=code_page)
+    assert split.encoding.levels["city"] == levels
+    reloaded = Encoding.from_json(split.encoding.to_json())
+    for later in (content.encode(code_page), content.encode()):
+        np.testing.assert_array_equal(encode_new_rows(reloaded, saved(later))[0], split.train.X)
+
+
+def test_another_code_page_is_not_misread_in_silence(people, read):
+    russian = text(people.assign(city=["Казань", "Москва"] * 30)).encode("cp1251")
+    assert "set --encoding" in " ".join(read(russian)[0].notes)
+    with pytest.raises(InputError, match="--encoding cp932"):
+        read(text(people.assign(city=["大阪", "東京"] * 30)).encode("cp932"))
+    with pytest.raises(InputError, match="--encoding must be"):
+        read(russian, encoding="russian")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("form", ["£{}", "{} €", "{} °C", "{} µg"])
+def test_signs_are_not_taken_for_another_alphabet(form, encoding, people, read):
+    content = text(people[["age", "y"]].assign(age=people.age.map(form.format)))
+    np.testing.assert_array_equal(read(content.encode(encoding))[1].train.X[:, 0], people.age)

@@ -168,20 +168,25 @@ def test_numbers_come_back_exactly(read, rows, delimiter, mark, quoting):
 
 @fuzz
 @given(
-    st.lists(st.tuples(st.integers(-3, -1), st.integers(0, 2), CELLS), max_size=2), st.booleans()
+    st.lists(st.tuples(st.integers(-3, -1), st.integers(0, 2), CELLS), max_size=2),
+    st.lists(st.sampled_from([[], [""] * 3, ["NA"] * 3, ["NA"], ["#", "a", "b"]]), max_size=2),
+    st.sampled_from([",", ";", " ", "   "]),
 )
-def test_the_quick_reader_agrees_with_the_careful_one(read, changes, german):
-    rows = [[f"{i % 5}{'.,'[german]}5", "pqr"[i % 3], str(i % 2)] for i in range(SAMPLE_ROWS + 5)]
+def test_the_quick_reader_agrees_with_the_careful_one(read, changes, odd_rows, separator):
+    mark = "," if separator == ";" else "."
+    rows = [[f"{i % 5}{mark}5", "pqr"[i % 3], str(i % 2)] for i in range(SAMPLE_ROWS + 5)]
     for row, column, cell in changes:
         rows[row][column] = cell
+    rows[-2:-2] = odd_rows
 
     def outcome():
         with suppress(InputError):
-            return read("\n".join(map(",;"[german].join, ["aby", *rows])))[0].fingerprint
+            dataset, _ = read("\n".join(map(separator.join, ["aby", *rows])))
+            return dataset.fingerprint, dataset.rows_dropped
 
     quick = outcome()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_regular", lambda *_: None)
+        patch.setattr(delimited, "read_regular", lambda *_: None)
         assert outcome() == quick
 
 

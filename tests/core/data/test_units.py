@@ -1,9 +1,11 @@
 """Later rows whose units or levels are not the training rows'."""
 
+import io
 import json
 
 import numpy as np
 import pytest
+import xlsxwriter
 
 from logitlab import InputError
 from logitlab.core.data.encoding import Encoding
@@ -82,3 +84,49 @@ def test_a_few_rows_coded_another_way_are_refused(read, saved):
 def test_the_odd_currency_is_the_one_blamed(read):
     with pytest.raises(InputError, match=r"line 4.*'\$3'"):
         read(sheet(["€1", "€2", "$3", "€4"]))
+
+
+def workbook(cells, number_format):
+    """The second sheet has the data, which start at C3."""
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        book.add_worksheet("cover")
+        page, style = book.add_worksheet("R&D"), book.add_format({"num_format": number_format})
+        page.write_row(2, 2, ["x", "y"], style)
+        for row, cell in enumerate(cells):
+            page.write(3 + row, 2, cell, style)
+            page.write(3 + row, 3, row % 2)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("number_format", "stored", "shown"),
+    [
+        (9, [0.07, 1.5, 2], ["7%", "150%", "200%"]),
+        ("0.000%;[Red]-0.000%", [0.12345, -0.01001], ["12.345%", "-1.001%"]),
+        ("0%", [0.07, "n/a", "30%", None, 1e-9], ["7%", "n/a", "30%", "", "0.0000001%"]),
+        ('0"%"', [7, 150], ["7%", "150%"]),
+        ("0.0_%", [7, 150], ["7", "150"]),
+    ],
+)
+def test_a_workbook_is_read_as_its_csv(number_format, stored, shown, read, saved):
+    book, csv = workbook(stored * 4, number_format), sheet(shown * 4)
+    (one, split), (other, csv_split) = read(book), read(csv)
+    assert one.fingerprint == other.fingerprint
+    assert split.encoding == csv_split.encoding
+    for later in (book, csv):
+        X, _ = encode_new_rows(reloaded(split), saved(later))
+        np.testing.assert_array_equal(X, split.train.X)
+
+
+def test_a_workbooks_percentages_are_not_taken_for_bare_numbers(read, saved):
+    book = workbook([n / 100 for n in range(10, 40)], "0%")
+    with pytest.raises(InputError, match="25 could be 25% or 2500%"):
+        encode_new_rows(reloaded(read(book)[1]), saved(sheet([25])))
+    with pytest.raises(InputError, match="have a percent sign"):
+        encode_new_rows(reloaded(read(training("{}"))[1]), saved(book))
+
+
+def test_the_decimal_comma_is_for_a_workbooks_text_alone(read):
+    _, split = read(workbook([0.12345, 0.5] * 4, "0.000%"), decimal="comma")
+    assert split.train.X[:2, 0].tolist() == [0.12345, 0.5]
