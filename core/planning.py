@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -87,11 +86,9 @@ def plan(problem: Problem, truth: Truth | None, options: TrainingOptions, seed: 
     return Plan(training, curvature, expected, _describe(training, options, expected) + reason)
 
 
-def no_plan(problem: Problem, options: TrainingOptions, seed: int) -> Plan:
-    """For the reference alone, which follows no recipe. It spares the passes that a plan takes."""
-    given: dict[str, Any] = {"seed": seed, "dtype": options.dtype, "device": options.device}
-    training = Training("gd", math.nan, 1, problem.zeros(), stop_early=True, **given)
-    return Plan(training, Curvature(math.nan, math.nan, math.nan), None, "By the reference alone.")
+def no_training(problem: Problem, options: TrainingOptions, seed: int) -> Training:
+    """What a saved run records where the reference ran alone: no steps, and no step size."""
+    return Training("gd", math.nan, 0, problem.zeros(), seed=seed, dtype=options.dtype)
 
 
 def initial_weights(problem: Problem, init: str, seed: int) -> Theta:

@@ -1,6 +1,7 @@
 """One split and one objective: find the optimum, plan the training, and judge each fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..core.judge import judge
 from ..core.messages import Judgement, Verdict
 from ..core.metrics import evaluate
 from ..core.options import ObjectiveOptions, TrainingOptions
-from ..core.planning import Plan, no_plan, plan
+from ..core.planning import Plan, plan
 from ..core.posing import Posed, pose
 from ..core.solver import solve
 from ..core.statistics.findings import Examination, examine
@@ -33,7 +34,8 @@ class Trial:
     examination: Examination
     truth: Truth | None
     """None where there is no optimum."""
-    plan: Plan
+    options: TrainingOptions
+    seed: int
 
     # The step that differs for rows on a cluster.
     evaluate = staticmethod(evaluate)
@@ -46,8 +48,6 @@ class Trial:
         objective: ObjectiveOptions,
         training: TrainingOptions,
         seed: int,
-        *,
-        reference_alone: bool = False,
     ) -> Self:
         posed = pose(split.train, class_values, objective)
         problem = posed.problem
@@ -61,16 +61,17 @@ class Trial:
                 training.dtype,
                 standardised=objective.standardize,
             )
-        if reference_alone:
-            planned = no_plan(problem, training, seed)
-        else:
-            planned = plan(problem, truth, training, seed)
-        return cls(split, class_values, posed, examination, truth, planned)
+        return cls(split, class_values, posed, examination, truth, training, seed)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Made on demand: it takes passes over the rows, and the reference needs no plan."""
+        return plan(self.posed.problem, self.truth, self.options, self.seed)
 
     @property
     def worth_training(self) -> bool:
         """With nothing to converge to, only a request for so many steps is worth running."""
-        return self.truth is not None or not self.plan.training.stop_early
+        return self.truth is not None or self.options.steps is not None
 
     @property
     def feature_scales(self) -> Vector:
@@ -80,11 +81,15 @@ class Trial:
     def in_file_units(self, theta: Theta) -> Theta:
         return centred(self.posed.problem, self.posed.scaling.to_file_units(theta))
 
-    def train(self, runner: Runner, names: list[str] | None = None) -> dict[str, Outcome]:
-        """Each backend's outcome, and the reference's last."""
+    def train(
+        self, runner: Runner, names: list[str] | None = None, start: Theta | None = None
+    ) -> dict[str, Outcome]:
+        """Each backend's outcome, and the reference's last. `start` stands in for the plan's."""
         names = list(runner.specs) if names is None else names
-        if self.worth_training:
-            outcomes = runner.run(self.posed.problem, self.plan.training, names)
+        if names and self.worth_training:
+            training = self.plan.training
+            training = training if start is None else replace(training, start=start)
+            outcomes = runner.run(self.posed.problem, training, names)
         else:
             outcomes = {name: runner.missing().get(name, _NO_OPTIMUM) for name in names}
         return {**outcomes, "reference": self.reference()}
@@ -98,7 +103,10 @@ class Trial:
         fit, problem, truth = outcome, self.posed.problem, self.truth
         with np.errstate(all="ignore"):  # diverged weights overflow everything
             curve = curve_of(self.posed, fit)
-            judgement = judge(problem, truth, self.plan, fit, curve)
+            if name == "reference" and truth and truth.solution.certified:
+                judgement = Judgement(Verdict.OPTIMAL)
+            else:
+                judgement = judge(problem, truth, self.plan, fit, curve)
             theta = self.in_file_units(fit.theta)
             distance = truth.distance(fit.theta) if truth else None
             metrics = {

@@ -60,7 +60,6 @@ def compare_on_cluster(
             settings.objective,
             settings.training,
             settings.split.seed,
-            reference_alone=not specs,
         )
         outcomes: dict[str, Outcome] = {
             spec.name: _train(trial, settings.run.timeout, show)

@@ -1,7 +1,6 @@
 """Trains a tutorial's recipes on one data set, and keeps the runs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from ...core.arrays import Theta
@@ -36,13 +35,10 @@ class Bench:
         self, recipe: str, backends: Sequence[str], start: Theta | None = None, **options: Any
     ) -> list[Trained]:
         trial = self.trial(**options)
-        training = trial.plan.training
-        if start is not None:
-            training = replace(training, start=start)
-            trial = replace(trial, plan=replace(trial.plan, training=training))
-        outcomes = trial.train(self._runner, [name for name in backends if name != "reference"])
+        names = [name for name in backends if name != "reference"]
+        outcomes = trial.train(self._runner, names, start)
         fits = {name: fit for name, fit in outcomes.items() if isinstance(fit, Fit)}
-        if parity := parity_of(trial.posed.problem, training, fits):
+        if parity := parity_of(trial.posed.problem, trial.plan.training, fits):
             self._differences[recipe] = parity.largest_difference
         runs = [_trained(recipe, trial.judged(name, outcomes[name])) for name in backends]
         self.runs += runs

@@ -127,3 +127,8 @@ def test_the_forecast_holds_where_a_column_for_every_level_repeats_the_intercept
 
 def test_a_step_too_small_to_count_still_has_a_forecast():
     assert codes(run(lr=1e-310, max_steps=10)) == ["too_few_steps"]
+
+
+def test_the_reference_alone_makes_no_plan(monkeypatch):
+    monkeypatch.delattr("logitlab.experiments.trial.plan")
+    assert run("reference").verdict == "optimal"
