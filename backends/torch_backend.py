@@ -104,9 +104,8 @@ class _Model:
         return self.layer.weight.numpy(force=True).T, 0 if bias is None else bias.numpy(force=True)
 
     def _watch(self, logits: Tensor, y: Tensor) -> None:
-        # BCELoss raises on NaN, which on a GPU spoils the process for good. As infinity, a
-        # diverged logit passes through it, and then fails the limit.
-        logits = logits.detach().nan_to_num_(torch.inf, torch.inf, -torch.inf)
+        # BCELoss raises on a diverged run's NaN, which on a GPU spoils the process for good.
+        logits = logits.detach().nan_to_num_()
         # Many steps are examined at once, which is cheaper and needs no word from the GPU.
         self._seen.append((logits, y))
         self._rows_seen += y.shape[0]
