@@ -24,7 +24,8 @@ from ..core.rows import Rows, Sparse
 from .check.options import AllRowsOptions
 from .explain_options import AgreementOptions
 from .explain_result import Explanation, Predictions, Read
-from .models import Model, as_model, is_coef_and_intercept
+from .models import Model, as_model
+from .weight_files import is_coef_and_intercept
 
 
 def explain(model: Any, X: Any, y: Any = None, **options: Any) -> Explanation:

@@ -31,7 +31,7 @@ def to_sklearn(model: LinearModel) -> Any:
         return _logistic(model, model.coef[order], model.intercept[order], classes)
     parts = [_logistic(model, model.coef[[k]], model.intercept[[k]], [0, 1]) for k in order]
     whole = OneVsRestClassifier(type(parts[0])())
-    whole.estimators_, whole.label_binarizer_ = parts, LabelBinarizer().fit(classes)
+    whole.estimators_, whole.label_binarizer_ = parts, LabelBinarizer().fit(order)
     return _as_fitted(whole, model, classes)
 
 

@@ -21,7 +21,7 @@ from ..core.explain.weights import Weights
 from ..core.problem import Link
 from .forward import Forward, forward_of, framework_of, libraries_of, link_of
 from .networks import NOT_ITS_WEIGHTS, Network
-from .weight_files import from_array, from_mapping, numbers, read_weights
+from .weight_files import from_container, from_mapping, numbers, read_weights
 
 
 @dataclass(frozen=True)
@@ -62,34 +62,17 @@ def as_model(model: Any) -> Model:
         return _from_sklearn(model, source)
     if "statsmodels" in libraries:
         return _from_statsmodels(model, source)
-    if isinstance(model, Mapping):
-        return Model(from_mapping(model, source))
-    if hasattr(model, "coef") and hasattr(model, "intercept"):  # such as a run of `compare`
+    if hasattr(model, "coef") and hasattr(model, "intercept"):  # such as a run
         weights = from_mapping({"coef": model.coef, "intercept": model.intercept}, source)
         if hasattr(model, "predict_proba"):
             return _verified(weights, model.predict_proba)
         return Model(weights, link=getattr(getattr(model, "model", model), "link", None))
-    if is_coef_and_intercept(model):
-        return Model(from_mapping({"coef": model[0], "intercept": model[1]}, source))
-    return Model(from_array(model, source))
+    return Model(from_container(model, source))
 
 
 def as_network(model: Any) -> Network | None:
     forward = forward_of(model) if framework_of(model) else None
     return None if forward is None else Network(model, type(model).__name__, forward)
-
-
-def is_coef_and_intercept(value: Any) -> bool:
-    """Whether this is `(w, b)`, as opposed to two rows of weights or two models."""
-    if not isinstance(value, tuple | list) or len(value) != 2:
-        return False
-    try:
-        coef, intercept = (numbers(part, "") for part in value)
-    except InputError:
-        return False
-    if coef.shape == intercept.shape:
-        return coef.ndim > 0 and coef.size == 1
-    return intercept.size == 1 or (coef.ndim == 2 and intercept.size in coef.shape)
 
 
 def _verified(weights: Weights, forward: Forward) -> Model:

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,12 @@ def test_sklearn_refuses_named_columns_in_another_order(link):
     assert native.expected_columns == ("age", "fee", "plan=b")
     with pytest.raises(ValueError, match="same order"):
         native.predict_proba(pd.DataFrame(X, columns=["fee", "age", "plan=b"]))
+
+
+def test_sklearn_takes_classes_that_are_fractions():
+    model, p = model_and_probabilities("ovr")
+    native = export.to_sklearn(replace(model, class_values=(0.5, 1.5, 2.5)))
+    np.testing.assert_array_equal(native.predict(X), p.argmax(axis=1) + 0.5)
 
 
 @pytest.mark.parametrize("link", LINKS)

@@ -34,6 +34,7 @@ TEXTS = {
     "keras.json": json.dumps({"dense/kernel": W.T.tolist(), "dense/bias": [0.75]}),
     "named.json": '{"rank_2": 2, "Intercept": 0.75, "weight": -1.25, "age": 0.5}',
     "listed.json": '{"features": ["weight", "age", "rank2"], "coef": [-1.25, 0.5, 2], "b": 0.75}',
+    "pair.json": "[[0.5, -1.25, 2], 0.75]",
     "vector.json": "[0.75, 0.5, -1.25, 2]",
     "row.csv": "0.75,0.5,-1.25,2\n",
     "column.txt": "# from savetxt\n7.5e-01\n5e-01\n-1.25e+00\n2e+00\n",
@@ -69,6 +70,7 @@ def test_binary_files(tmp_path):
     state = {"0.weight": torch.tensor(W).bfloat16(), "0.bias": torch.tensor(B).bfloat16()}
     torch.save(state, tmp_path / "e.pt")
     torch.save({"epoch": 3, "model_state_dict": state}, tmp_path / "f.pth")
+    torch.save([torch.tensor(part, requires_grad=True) for part in (W, B)], tmp_path / "g.pt")
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(theta_of(path), THETA, path.name)
 
@@ -113,6 +115,8 @@ def test_no_file_runs_code(name, tmp_path):
         ("w.json", '{"age": 1, "height": 2, "rank=2": 3}', "weights: height.*data: weight"),
         ("w.json", '{"a.weight": [[1]], "b.weight": [[1]]}', "one layer"),
         ("w.json", '{"coef": [[1, 2', "Cannot read"),
+        ("w.json", '{"coef": [1, 2, 3], "scaler": {"mean": [1, 2, 3]}}', "holds scaler"),
+        ("w.json", '{"model": {"coef": [1, 2, 3]}, "x_std": [1, 2, 3]}', "holds x_std"),
         ("w.csv", "", "empty"),
         ("w.csv", "1,2,3\n4,oops,6\n", "'oops'"),
     ],

@@ -1,5 +1,6 @@
 """However a run ends, it leaves no process, no scratch file and no half-written folder."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import psutil
 import pytest
 
 import logitlab
+from logitlab.experiments.cli.app import main
 
 STALLING = """
 import pathlib, time, logitlab
@@ -23,13 +25,14 @@ class Loading(logitlab.Backend):
     def fit(self, problem, training): ...
 class Training(logitlab.Backend):
     def fit(self, problem, training): stall()
+def fit(X, y): stall()
 """
 
 
-def start(folder, *arguments, **streams):
+def start(folder, *arguments, command="compare", **streams):
     (scratch := folder / "scratch").mkdir(exist_ok=True)
     return subprocess.Popen(
-        [sys.executable, "-m", "logitlab", "compare", *arguments],
+        [sys.executable, "-m", "logitlab", command, *arguments],
         cwd=folder,
         env=os.environ | {"TMPDIR": str(scratch)},
         start_new_session=True,
@@ -63,14 +66,20 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("stage", ["starting", "Loading", "Training"])
-def test_ctrl_c(folder, stage):
-    backend = "stalling.py:" + ("Loading" if stage == "starting" else stage)
-    process = start(folder, "rows.txt", "--backends", backend, "--out", "run")
-    if stage == "starting":
-        wait_until(lambda: len(survivors(process)) > 1)
-    else:
-        wait_until((folder / "stalled").exists)
+@pytest.mark.parametrize(
+    ("arguments", "stalls"),
+    [
+        ("compare rows.txt --backends stalling.py:Loading", False),
+        ("compare rows.txt --backends stalling.py:Loading", True),
+        ("compare rows.txt --backends stalling.py:Training", True),
+        ("check stalling.py:fit rows.txt", True),
+    ],
+    ids=["starting", "loading", "training", "checking"],
+)
+def test_ctrl_c(folder, arguments, stalls):
+    command, *arguments = arguments.split()
+    process = start(folder, *arguments, "--out", "run", command=command)
+    wait_until((folder / "stalled").exists if stalls else lambda: len(survivors(process)) > 1)
     os.killpg(process.pid, signal.SIGINT)
     out, errors = process.communicate(timeout=60)
     assert (process.returncode, out) == (130, "")
@@ -108,3 +117,34 @@ def test_two_runs_into_one_folder_leave_one_whole(tmp_path):
     assert sorted(process.returncode for process in both) == [0, 2]
     winner = "wine" if both[0].returncode else "iris"
     assert logitlab.load(tmp_path / "run").data.name == winner
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_to_a_full_disk_gets_one_message(tmp_path):
+    with open("/dev/full", "w") as full:
+        process = start(tmp_path, "--json", command="backends", stdout=full)
+    (message,) = process.communicate(timeout=60)[1].splitlines()
+    assert (process.returncode, "No space left" in message) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "message"),
+    [
+        (lambda: np.empty(2**50), 1, "Out of memory."),
+        (lambda: signal.raise_signal(signal.SIGINT), 130, "Interrupted."),
+    ],
+    ids=["out of memory", "ctrl-c"],
+)
+def test_a_fault_in_the_command_itself_while_it_reads(
+    fault, code, message, tmp_path, monkeypatch, capsys
+):
+    others = set(multiprocessing.active_children())
+    monkeypatch.setattr("logitlab.experiments.check.material.load", lambda *_: fault())
+    (tmp_path / "mine.py").write_text("def fit(X, y): ...")
+    monkeypatch.setattr(sys, "argv", ["logitlab", "check", "mine.py:fit", "--out", "run"])
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match=f"^{code}$"):
+        main()
+    assert capsys.readouterr().err.startswith(f"logitlab: {message}")
+    assert set(multiprocessing.active_children()) <= others
+    assert os.listdir() == ["mine.py"]
