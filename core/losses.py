@@ -6,6 +6,9 @@ from .arrays import Indices, Matrix, Theta, Vector
 from .problem import Link
 from .rows import Features
 
+# Past this score a probability rounds to 1, and a wrong row's loss to the score itself.
+CERTAIN = 40.0
+
 
 def scores(X: Features, theta: Theta) -> Matrix:
     """Stored column by column, because NumPy is slow at sums and maxima along short rows."""
@@ -88,9 +91,9 @@ def losses_and_residuals(link: Link, z: Matrix, y: Indices) -> tuple[Vector, Mat
         return loss, (others - wanted * rest[:, None]) / (rest + mine)[:, None]
     sign = 1 - 2 * wanted
     wrong = z * sign
-    small = np.exp(-np.abs(wrong))
-    loss = np.maximum(wrong, 0) + np.log1p(small)
-    return loss.sum(axis=1), sign * np.maximum(small, wrong > 0) / (1 + small)
+    odds = np.exp(np.minimum(wrong, CERTAIN))
+    loss = np.maximum(np.log1p(odds), wrong)
+    return loss[:, 0] if link == "binary" else loss.sum(axis=1), sign * odds / (1 + odds)
 
 
 def sigmoid_slopes(z: Matrix) -> Matrix:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -91,14 +92,15 @@ class Rows:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.X.shape[0], self.X.shape[1]
+        n, d = self.X.shape
+        return n, d
 
     def __getitem__(self, rows: Any) -> Rows:
         return Rows(
             self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows]
         )
 
-    def take(self, chosen: Indices) -> Rows:
+    def take(self, chosen: Indices | slice) -> Rows:
         return self[chosen]
 
     def weighted(self, values: Matrix) -> Matrix:
@@ -114,6 +116,8 @@ class Rows:
             yield from (self[start : start + size] for start in range(0, n, size))
 
     def sum(self, function: Callable[..., T], *args: Any) -> T:
+        if math.prod(self.X.shape) <= BLOCK_CELLS:  # small problems feel the cost of the loop
+            return function(self, *args)
         return reduce(add, self._results(function, args))
 
     def gather(self, function: Callable[..., T], *args: Any) -> list[T]:

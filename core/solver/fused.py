@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ..arrays import Matrix, Theta
-from ..rows import Rows, Sparse, in_one_piece
+from ..arrays import Matrix, Theta, Vector
+from ..rows import Features, Rows, Sparse, in_one_piece
 from . import kernels
 
 LINE = 8
@@ -16,18 +16,18 @@ LINE = 8
 @in_one_piece
 def loss_and_gradient_sums(rows: Rows, theta: Theta) -> tuple[float, Theta]:
     X, d, k = rows.X, rows.shape[1], theta.shape[1]
-    b, gradient = theta[-1].copy(), np.zeros(theta.shape)
+    gradient = np.zeros(theta.shape)
     weights = np.zeros(0) if rows.weights is None else rows.weights
     labels = _frozen(rows.y, np.intp), _frozen(weights, np.float64)
     if isinstance(X, Sparse):
         matrix, W = X.matrix, _frozen(theta[:-1], np.float64)
         entries = map(_frozen, (matrix.data, matrix.indices, matrix.indptr))
-        b -= X.offset @ W
+        b = theta[-1] - X.offset @ W
         sums = gradient[:-1], gradient[-1]
         loss = kernels.by_entries(*entries, labels, (W, b), sums, _tile(k, 32))
         gradient[:-1] -= np.multiply.outer(X.offset, gradient[-1])
         return loss, gradient
-    if X.dtype != np.float64 or 8 not in X.strides or min(X.strides) < 0 or not X.flags.aligned:
+    if not _readable(X):
         return _copied_block_sums(rows, theta)
     if X.strides[1] == 8:
         kernel, stride, size = kernels.by_rows, X.strides[0] // 8, 4 * min(max(1024 // d, 1), 8)
@@ -35,13 +35,43 @@ def loss_and_gradient_sums(rows: Rows, theta: Theta) -> tuple[float, Theta]:
     else:
         kernel, stride, size = kernels.by_columns, X.strides[1] // 8, 512 if k == 1 else 256
         ahead = size if d <= 256 else 0  # two wider tiles would not fit in the cache
-    span = sum((length - 1) * apart for length, apart in zip(X.shape, X.strides, strict=True))
-    flat = as_strided(X, (span // 8 + 1,), (8,), writeable=False)
-    W, G = _aligned_zeros(k, d + -d % LINE), _aligned_zeros(k, d + -d % LINE)
-    W[:, :d] = theta[:-1].T
-    loss = kernel(flat, stride, d, ahead, labels, (W, b), (G, gradient[-1]), _tile(k, size))
+    G = _aligned_zeros(k, d)
+    model, sums = _model(theta), (G, gradient[-1])
+    loss = kernel(_flat(X), stride, d, ahead, labels, model, sums, _tile(k, size))
     gradient[:-1] = G[:, :d].T
     return loss, gradient
+
+
+def has_hessian(X: Features, theta: Theta) -> bool:
+    """Past this width the matrix leaves the cache, and BLAS is better at that."""
+    narrow = theta.shape[1] == 1 and len(theta) <= 256
+    return narrow and isinstance(X, np.ndarray) and _readable(X) and X.strides[1] == 8
+
+
+@in_one_piece
+def hessian_sum(rows: Rows, theta: Theta) -> Matrix:
+    X, (n, d) = np.asarray(rows.X), rows.shape
+    weights, packed = _frozen(rows.weighted(np.ones(n))), _aligned_zeros(32, d + 1)
+    H, tile = _aligned_zeros(packed.shape[1], d + 1), (_aligned_zeros(1, len(packed)), packed)
+    kernels.hessian_by_rows(_flat(X), X.strides[0] // 8, d, weights, _model(theta), H, tile)
+    H = H[: d + 1, : d + 1]
+    return np.where(np.tri(d + 1, dtype=bool), H.T, H)
+
+
+def _readable(X: Matrix) -> bool:
+    return X.dtype == np.float64 and 8 in X.strides and min(X.strides) >= 0 and X.flags.aligned
+
+
+def _flat(X: Matrix) -> Vector:
+    """The memory from the first entry to the last."""
+    span = sum((length - 1) * apart for length, apart in zip(X.shape, X.strides, strict=True))
+    return as_strided(X, (span // 8 + 1,), (8,), writeable=False)
+
+
+def _model(theta: Theta) -> tuple[Matrix, Vector]:
+    W = _aligned_zeros(theta.shape[1], len(theta) - 1)
+    W[:, : len(theta) - 1] = theta[:-1].T
+    return W, theta[-1].copy()
 
 
 def _copied_block_sums(rows: Rows, theta: Theta) -> tuple[float, Theta]:
@@ -59,7 +89,8 @@ def _tile(k: int, size: int) -> tuple[Matrix, Matrix]:
 
 
 def _aligned_zeros(height: int, width: int) -> Matrix:
-    """A register that straddles two cache lines takes twice as long to load."""
+    """Padded to whole cache lines: a register that straddles two takes twice as long to load."""
+    width += -width % LINE
     room = np.zeros(height * width + LINE)
     return room[-room.ctypes.data // 8 % LINE :][: height * width].reshape(height, width)
 

@@ -8,13 +8,14 @@ import numpy as np
 from .. import losses
 from ..arrays import Indices, Matrix, Theta, Vector
 from ..objective import hessian_sum
-from ..problem import Link
+from ..problem import Link, Problem
 from ..rows import Rows, Sparse
 from .active_set import lasso_step
 from .cholesky import Cholesky
 from .points import Point
 from .sampling import Sample
 from .shifts import best_shifted, centred
+from .threads import compiled
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Hessian:
     def at(cls, sample: Sample, theta: Theta, columns: Indices | None = None) -> "Hessian":
         """Over the intercepts and the weights of `columns`, by default all."""
         problem, (width, k) = sample.problem, theta.shape
-        matrix = problem.rows.sum(_column_hessian, problem.link, theta, columns)
+        matrix = _summed(problem, theta, columns)
         matrix /= problem.total_weight
         rows = np.arange(width) if columns is None else np.append(columns, width - 1)
         free = np.ones((len(rows), k), dtype=bool)
@@ -77,6 +78,16 @@ class Hessian:
         step = np.zeros(self.anchor.shape)
         step.ravel()[self.free] = moves
         return centred(self.sample.problem, step)
+
+
+def _summed(problem: Problem, theta: Theta, columns: Indices | None) -> Matrix:
+    rows = problem.rows
+    if columns is None and compiled(rows):
+        from . import fused
+
+        if fused.has_hessian(rows.X, theta):
+            return rows.sum(fused.hessian_sum, theta)
+    return rows.sum(_column_hessian, problem.link, theta, columns)
 
 
 def _column_hessian(rows: Rows, link: Link, theta: Theta, columns: Indices | None) -> Matrix:

@@ -176,8 +176,13 @@ def _blend(
 
 @_inlined
 def _spread_four(shares: Array, c: int, at: int) -> Any:
-    row = shares[uint64(c), uint64(at) :]
-    return spread(row[0]), spread(row[1]), spread(row[2]), spread(row[3])
+    row, at = shares[uint64(c)], uint64(at)
+    return (
+        spread(row[at]),
+        spread(row[at + uint64(1)]),
+        spread(row[at + uint64(2)]),
+        spread(row[at + uint64(3)]),
+    )
 
 
 @_inlined
@@ -262,6 +267,49 @@ def by_columns(
             p, q, r, s = _starts(j, d - 1, stride, first)
             _dots(x, (p, q, r, s), length, (r + ahead, s + ahead), z, G, j)
     return loss
+
+
+@_compiled
+def hessian_by_rows(
+    x: Array, stride: int, d: int, weights: Array, model: Any, H: Array, tile: Any
+) -> None:
+    """The upper triangle of the two-class Hessian, for C order. `packed` holds the tile's [x, 1],
+    each row times the root of its curvature; its width, like H's, is a multiple of eight."""
+    (W, b), (z, packed), n = model, tile, len(weights)
+    (size, width), ahead = packed.shape, len(packed) * stride
+    for first in range(0, n, size):
+        length = min(size, n - first)
+        _clear(z)
+        for i in range(0, size, 4):
+            p, q, r, s = _starts(first + i, n - 1, stride, 0)
+            _dots(x, (p, q, r, s), d, (p + ahead, q + ahead), W, z, i)
+        for i in range(length):
+            root = _exp(-abs(z[0, i] + b[0]) / 2)
+            z[0, i] = root / (1 + root * root) * math.sqrt(weights[uint64(first + i)])
+        for i in range(length):
+            start, later = (first + i) * stride, (first + (i | 2)) * stride + ahead
+            for j in range(0, d, WIDTH):
+                prefetch(x, later + j)
+                store(packed, i * width + j, spread(z[0, i]) * load_first(x, start + j, d - j))
+            packed[i, d] = z[0, i]
+        for row in range(0, width, 8):
+            for column in range(row, width, WIDTH):
+                _add_products(packed, length, row, column, H)
+
+
+@_inlined
+def _add_products(A: Array, length: int, row: int, column: int, H: Array) -> None:
+    """A block of Aᵀ A, eight rows by one register, from the first `length` rows of A."""
+    h0 = h1 = h2 = h3 = h4 = h5 = h6 = h7 = spread(0.0)
+    for i in range(length):
+        v = load(A, i * len(H) + column)
+        a, b = _spread_four(A, i, row), _spread_four(A, i, row + 4)
+        h0, h1, h2, h3 = h0 + a[0] * v, h1 + a[1] * v, h2 + a[2] * v, h3 + a[3] * v
+        h4, h5, h6, h7 = h4 + b[0] * v, h5 + b[1] * v, h6 + b[2] * v, h7 + b[3] * v
+    at = row * len(H) + column
+    for sums in (h0, h1, h2, h3, h4, h5, h6, h7):
+        store(H, at, load(H, at) + sums)
+        at += len(H)
 
 
 @_compiled

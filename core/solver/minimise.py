@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from ..rows import Rows, in_one_piece
 from .certificate import duality_gap, plain_gap
 from .descent import FINEST_GAP, Iterate, descend
 from .hessian import Hessian
-from .models import Ladder, ladder_for
-from .points import Point, evaluate
-from .sampling import Sample, draw, sample_for
-from .setting import Setting, refuse_features
-from .shifts import centred
+from .models import Ladder
+from .opening import opening
+from .points import Point
+from .sampling import Sample, draw
+from .setting import Setting
 
 DEFAULT_GAP = 1e-8
 """The relative gap that counts as certified when none is asked for."""
@@ -28,11 +27,8 @@ def minimise(
     setting: Setting, start: Theta | None, gap: float | None, record: Callable[[Theta], None]
 ) -> tuple[Iterate, float]:
     """The last iterate, and a bound on its gap. `record` sees the weights of each iterate."""
-    problem, sizes = setting.problem, setting.sizes
-    point = _first_point(setting, start)
-    if not np.isfinite(point.gradient).all():
-        refuse_features(problem)
-    ladder = ladder_for(problem, setting.sample, sizes, point)
+    problem = setting.problem
+    point, ladder = opening(setting, start)
     last, bound = _run(setting, ladder, point, gap, record)
     short = problem.penalised and not meets(gap or DEFAULT_GAP, last.point.value, bound)
     if short and not ladder.exact and ladder.make_exact(last.point):
@@ -108,34 +104,6 @@ def _may_hide_an_error(setting: Setting, iterate: Iterate) -> bool:
 def _largest_columns(setting: Setting) -> Indices:
     """A few, whose slopes may be far larger than their weights' errors."""
     return np.sort(np.argsort(-setting.sizes[:-1])[:16])
-
-
-def _first_point(setting: Setting, start: Theta | None) -> Point:
-    """`start` or the sample's optimum, unless the model that has only intercepts is better."""
-    problem, sample = setting.problem, setting.sample
-    if start is None and sample.share < 1:
-        start = _sample_optimum(Setting(sample.problem, sample_for(sample.problem), setting.sizes))
-    theta, shares = problem.zeros(), problem.class_totals / problem.total_weight
-    if problem.intercept:
-        theta[-1] = np.log(shares[1] / shares[0] if problem.n_outputs == 1 else shares)
-    else:
-        shares = np.full(len(shares), 1 / len(shares))
-    if start is not None:
-        point = evaluate(problem, centred(problem, start))
-        if point.value <= -shares @ np.log(shares):
-            return point
-    return evaluate(problem, centred(problem, theta))
-
-
-def _sample_optimum(setting: Setting) -> Theta:
-    """Only as near as the sample's optimum is to that of all rows: about weights / rows."""
-    problem, point = setting.problem, _first_point(setting, None)
-    ladder = ladder_for(problem, setting.sample, setting.sizes, point)
-    goal = 4 * point.theta.size / problem.n_rows
-    for iterate in islice(descend(problem, point, ladder, setting.sizes, goal), 30):
-        if iterate.fall < goal * iterate.point.loss:
-            break
-    return iterate.point.theta + iterate.step
 
 
 def _settled(setting: Setting, iterate: Iterate) -> bool:

@@ -9,8 +9,8 @@ from .. import losses
 from ..arrays import Theta, Vector
 from ..objective import loss_and_gradient_sums, penalty, pull_back
 from ..problem import Link, Problem
-from ..rows import Features, Rows, Sparse
-from .threads import Threaded
+from ..rows import Features, Rows, RowSource, Sparse
+from .threads import compiled
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -32,14 +32,19 @@ class Point:
 
 def evaluate(problem: Problem, theta: Theta) -> Point:
     """One pass over the rows."""
-    if isinstance(problem.rows, Threaded) and problem.rows.compiled:
+    return point_on(problem, problem.rows, problem.total_weight, theta)
+
+
+def point_on(problem: Problem, rows: RowSource, weight: float, theta: Theta) -> Point:
+    """With the loss of `rows`, per `weight`, standing in for the problem's own."""
+    if compiled(rows):
         from . import fused
 
-        loss, gradient = problem.rows.sum(fused.loss_and_gradient_sums, theta)
+        loss, gradient = rows.sum(fused.loss_and_gradient_sums, theta)
     else:
-        loss, gradient = problem.rows.sum(loss_and_gradient_sums, problem.link, theta)
-    loss /= problem.total_weight
-    gradient /= problem.total_weight
+        loss, gradient = rows.sum(loss_and_gradient_sums, problem.link, theta)
+    loss /= weight
+    gradient /= weight
     gradient[:-1] += problem.l2 * theta[:-1]
     if not problem.intercept:
         gradient[-1] = 0

@@ -1,5 +1,6 @@
 """A share of the rows that stands in for all of them."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from .frames import dense
 
 # Rows are taken in runs this long, so that no cache line is fetched for a single number.
 RUN = 16
+# A sample of tall data has one row in this many. No calendar has that period.
+STRIDE = 17
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -30,7 +33,7 @@ class Sample:
 def sample_for(problem: Problem) -> Sample:
     """Enough rows to measure the Hessian well, if that is far fewer than there are."""
     n, d = problem.rows.shape
-    wanted = max(n / 16, 40 * d * min(problem.n_outputs, 4), 1000)
+    wanted = max(n / STRIDE, 40 * d * min(problem.n_outputs, 4), 1000)
     wanted = min(wanted, 2**24 / (d + 1)) if not problem.in_memory else wanted
     if problem.sparse or wanted > n / 5:
         return Sample.whole(problem)
@@ -43,7 +46,9 @@ def draw(problem: Problem, share: float) -> Sample:
     totals = problem.class_totals
     fair = share * problem.total_weight / problem.n_classes / 4
     rates = np.clip(fair / totals, share, 1)
-    if problem.in_memory:
+    if _can_stride(problem, rates):
+        rows = problem.local_rows.take(slice(None, None, STRIDE))
+    elif problem.in_memory:
         rows = problem.local_rows.take(_drawn(problem.y, rates))
     else:
         rows = _stack(problem.rows.gather(_drawn_rows, rates))
@@ -53,6 +58,14 @@ def draw(problem: Problem, share: float) -> Sample:
     boost = totals / found
     rows = replace(rows, weights=rows.weighted(boost[rows.y]))
     return Sample(replace(problem, rows=rows), boost, rows.shape[0] / problem.n_rows)
+
+
+def _can_stride(problem: Problem, rates: Vector) -> bool:
+    """Whether evenly spaced rows can be read where they lie. Fresh memory for a copy is slow."""
+    if not problem.in_memory or not math.isclose(rates.max(), 1 / STRIDE):
+        return False
+    X = problem.X
+    return isinstance(X, np.ndarray) and X.flags.c_contiguous and problem.n_features >= RUN
 
 
 def _stack(blocks: list[Rows]) -> Rows:

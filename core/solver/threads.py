@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
 from ..arrays import Indices, Vector
 from ..cores import Team, cores
-from ..rows import BLOCK_CELLS, Rows, Sparse, add
+from ..rows import BLOCK_CELLS, Rows, RowSource, Sparse, add
 
 T = TypeVar("T")
 
@@ -36,9 +36,12 @@ class Threaded(Rows):
 
     @cached_property
     def shares(self) -> list[Rows]:
-        count = min(work(self) // SHARED_WORK + 1, 4 * self.team.size, len(self.y))
+        """A few for each thread, where they are long, so that a slow one holds up little."""
+        size, threads = work(self), self.team.size
+        each = min(size // (16 * SHARED_WORK * threads) + 1, 4)
         if isinstance(self.X, Sparse):  # each share brings a long gradient of its own
-            count = min(count, self.team.size)
+            each = 1
+        count = min(size // SHARED_WORK + 1, each * threads, len(self.y))
         ends = np.linspace(0, len(self.y), count + 1).astype(int)
         return [self._share(start, stop) for start, stop in pairwise(ends)]
 
@@ -55,8 +58,11 @@ class Threaded(Rows):
     def map(self, function: Callable[..., Rows], *args: Any) -> Threaded:
         return self._holding(function(self._centred(self[:]), *args))
 
-    def take(self, chosen: Indices) -> Threaded:
-        """A copy of some rows, in the same order of storage."""
+    def take(self, chosen: Indices | slice) -> Threaded:
+        """Some rows: a view for a slice, or else a copy in the same order of storage."""
+        if isinstance(chosen, slice):
+            part = self[chosen]
+            return replace(self, X=part.X, y=np.ascontiguousarray(part.y), weights=part.weights)
         X, weights = self.X, None if self.weights is None else self.weights[chosen]
         if isinstance(X, Sparse):
             return self._holding(self[chosen])
@@ -101,6 +107,11 @@ class Threaded(Rows):
         part.indptr = ends - ends[0]
         weights = None if self.weights is None else self.weights[start:stop]
         return Rows(Sparse(part, self.X.offset), self.y[start:stop], weights)
+
+
+def compiled(rows: RowSource) -> TypeGuard[Threaded]:
+    """Whether the rows are so many that numba's kernels are worth loading."""
+    return isinstance(rows, Threaded) and rows.compiled
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from logitlab.core.objective import loss_and_gradient_sums, objective
 from logitlab.core.problem import Problem
 from logitlab.core.rows import Rows, Sparse, add
 from logitlab.core.solver import fused, solve
+from logitlab.core.solver.opening import SWEPT_CELLS
+from logitlab.core.solver.sampling import STRIDE
 from logitlab.experiments.benchmark.workloads import correlated, independent, sorted_rare, zipf
 from support import make_problem
 
@@ -142,6 +144,56 @@ def test_the_compiled_kernels_give_the_sums_that_numpy_gives(layout):
             loss, gradient = fused.loss_and_gradient_sums(rows, theta)
             assert loss == pytest.approx(expected[0], rel=1e-12, abs=1e-300)
             np.testing.assert_allclose(gradient, expected[1], atol=1e-11)
+
+
+@pytest.mark.parametrize("layout", ["C", "beside NaN"])
+def test_the_compiled_hessian_is_that_of_the_textbook(layout):
+    rng = np.random.default_rng(0)
+    for n, d in [(1, 1), (3, 7), (32, 8), (33, 9), (515, 100), (70, 255)]:
+        X, s = LAYOUTS[layout](rng.normal(size=(n, d))), rng.random(n)
+        for size in (0.1, 300):
+            theta, design = size * rng.normal(size=(d + 1, 1)), np.column_stack([X, np.ones(n)])
+            z = design @ theta[:, 0]
+            expected = design.T * (s * expit(z) * expit(-z)) @ design
+            found = fused.hessian_sum(Rows(X, np.zeros(n, int), s), theta)
+            np.testing.assert_allclose(
+                found, expected, atol=1e-10 * np.abs(expected).max() + 1e-300
+            )
+
+
+def by_label(X, y):
+    order = np.argsort(y, kind="stable")
+    return X[order], y[order], None
+
+
+def last_rows_flipped(X, y):
+    return X, np.where(np.arange(len(y)) < 0.9 * len(y), y, 1 - y), None
+
+
+def in_step_with_the_sample(X, y):
+    X[:, 0] = np.arange(len(y)) % STRIDE == 1
+    return X, y, None
+
+
+def far_and_weighted(X, y):
+    X[:, 0] += 1e4
+    return X, y, np.random.default_rng(0).uniform(0.5, 2, len(y))
+
+
+@pytest.mark.parametrize(
+    "arranged", [None, by_label, last_rows_flipped, in_step_with_the_sample, far_and_weighted]
+)
+def test_weights_that_move_during_a_pass_end_within_the_bound_in_any_order_of_rows(arranged):
+    X, y = independent(np.random.default_rng(0), SWEPT_CELLS // 32, 32)
+    X, y, weights = arranged(X, y) if arranged else (X, y, None)
+    problem = Problem(Rows(X, y, weights), 2)
+    early = solve(problem, gap=1e-8)
+    best = solve(problem, start=early.theta)
+    assert early.certified
+    above = objective(problem, early.theta) - objective(problem, best.theta)
+    assert above <= early.gap_bound <= 1e-8 * best.objective
+    if arranged in (None, far_and_weighted):
+        assert len(early.path) == 2  # the start, and the one point that was evaluated
 
 
 @dataclass(frozen=True)
