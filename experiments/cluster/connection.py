@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.machinery import ModuleSpec
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -36,6 +36,7 @@ def connected(scheduler: Any) -> Iterator["Client"]:
             scheduler = default_client()
         except ValueError:
             scheduler = "local"
+    opened: AbstractContextManager[Client]
     if scheduler == "local":
         opened = local_client(threads_per_worker=1)
     else:
@@ -94,7 +95,7 @@ def _spawning() -> Iterator[None]:
 @contextmanager
 def _reached(scheduler: Any) -> Iterator["Client"]:
     from distributed import Client
-    from distributed.comm import get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
 
     address = getattr(scheduler, "scheduler_address", scheduler)
     try:
@@ -148,7 +149,7 @@ def _require_ready(client: "Client") -> None:
 @contextmanager
 def _failures_explained(client: "Client") -> Iterator[None]:
     from distributed import KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     try:
         yield

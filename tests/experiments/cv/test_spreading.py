@@ -150,7 +150,7 @@ def test_workers_that_differ_in_a_backend_are_refused(client, monkeypatch):
 
 def test_a_backend_whose_module_the_workers_lack(client, tmp_path, monkeypatch):
     (tmp_path / "only_here.py").write_text(
-        "import logitlab\nclass Mine(logitlab.Backend):\n    def fit(self, problem, training): ...\n"
+        "import logitlab\nclass Mine(logitlab.Backend):\n    def fit(self, *_): ...\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(logitlab.InputError, match=r"cannot load your code: .*only_here"):
