@@ -73,7 +73,6 @@ def line_chart(
     *,
     x_scale: str = "linear",
     y_scale: str = "linear",
-    y_domain: tuple[float, float] | None = None,
     diagonal: bool = False,
     dots: bool = False,
 ) -> Any:
@@ -89,12 +88,12 @@ def line_chart(
     ]
     base = alt.Chart(data(rows)).encode(
         x=alt.X("x:Q", **scaled(x_title, x_scale, [row["x"] for row in rows])),
-        y=alt.Y("y:Q", **scaled(y_title, y_scale, [row["y"] for row in rows], y_domain)),
+        y=alt.Y("y:Q", **scaled(y_title, y_scale, [row["y"] for row in rows])),
     )
     encodings, chosen = by_name(series)
-    lines = base.mark_line(clip=bool(y_domain), strokeJoin="round")
+    lines = base.mark_line(strokeJoin="round")
     hover = alt.selection_point(next(_NAMES), on="pointerover", clear="pointerout")
-    targets = base.mark_circle(size=160, clip=bool(y_domain)).encode(
+    targets = base.mark_circle(size=160).encode(
         fill=alt.value(MUTED),
         fillOpacity=alt.when(hover, empty=False).then(alt.value(0.5)).otherwise(alt.value(0)),
         tooltip=[
@@ -119,15 +118,11 @@ def line_chart(
     return alt.layer(*layers).properties(height=HEIGHT)
 
 
-def scaled(
-    title: str, kind: Any, values: Sequence[Any], domain: tuple[float, float] | None = None
-) -> dict[str, Any]:
+def scaled(title: str, kind: Any, values: Sequence[Any]) -> dict[str, Any]:
     """The scale and the axis of a position; a logarithmic axis is marked at powers of ten."""
-    limits: dict[str, Any] = {"domain": list(domain)} if domain else {}
     if kind == "linear" or not (positive := [value for value in values if value > 0]):
-        scale = alt.Scale(zero=False, **limits)
-        return {"scale": scale, "axis": alt.Axis(title=title, tickCount=5)}
-    low, high = domain or (min(positive), max(positive))
+        return {"scale": alt.Scale(zero=False), "axis": alt.Axis(title=title, tickCount=5)}
+    low, high = min(positive), max(positive)
     first = 0 if kind == "symlog" else math.floor(math.log10(low))
     last = max(math.ceil(math.log10(high)), first + 1)
     stride = math.ceil((last - first) / 7)

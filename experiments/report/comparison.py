@@ -132,9 +132,8 @@ def _confusions(result: Comparison, rows_named: str) -> list[Block]:
     for matrix, names in groups:
         if len(classes) <= MOST_CLASSES_IN_MATRIX:
             title = "Confusion matrix" + f": {joined(names)}" * (len(groups) > 1)
-            caption = f"Of {rows_named}" + ", the same in every run" * (
-                len(groups) == 1 and len(names) > 1
-            )
+            all_alike = len(groups) == 1 and len(names) > 1
+            caption = f"Of {rows_named}" + ", the same in every run" * all_alike
             blocks.append(Chart(title, _drawn("confusion", matrix, classes), f"{caption}."))
             continue
         cells = [(n, i, j) for i, row in enumerate(matrix) for j, n in enumerate(row) if n]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+from zlib import crc32
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def gather_evidence(
     if rows.shape[0] > MOST_ROWS:
         counts = rows.sum(_class_counts, n_classes)
         rows = rows.map(_sampled, np.minimum(MOST_ROWS / n_classes / np.maximum(counts, 1), 1))
-        sample = int(rows.sum(_class_counts, n_classes).sum())
+        sample = int(np.sum(rows.gather(_class_counts, n_classes)))  # cut as they are to be scored
     roc, calibration = {}, {}
     for name, theta in thetas.items():
         with np.errstate(all="ignore"):
@@ -88,7 +89,9 @@ def _class_counts(rows: Rows, n_classes: int) -> Indices:
 
 def _sampled(rows: Rows, rates: Vector) -> Rows:
     """Each class at its own rate, so that a rare one keeps its rows; weights make up for it."""
-    draws = np.random.default_rng(0).random(rows.shape[0])
+    # Seeded by the rows, or all of a cluster's partitions would give the same positions, or none.
+    first = rows.X[:1] @ np.ones((rows.shape[1], 1))
+    draws = np.random.default_rng(crc32(first.tobytes() + rows.y.tobytes())).random(len(rows.y))
     kept = rows[np.flatnonzero(draws < rates[rows.y])]
     return Rows(kept.X, kept.y, kept.weighted(1 / rates[kept.y]))
 

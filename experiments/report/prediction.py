@@ -41,11 +41,11 @@ class Prediction:
 
     def frame(self) -> "pl.DataFrame":
         """The columns prediction and, for each class, p_CLASS."""
-        return self._frame(self.class_values, self.classes)
+        return self._frame(self.class_values)
 
     def to_csv(self) -> str:
         names = [inert(name) for name in self.classes]
-        return self._frame(names, self.classes).rename(inert).write_csv()
+        return self._frame(names).rename(inert).write_csv()
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,11 +58,11 @@ class Prediction:
             "notes": list(self.notes),
         }
 
-    def _frame(self, labels: Any, names: tuple[str, ...]) -> "pl.DataFrame":
+    def _frame(self, labels: Any) -> "pl.DataFrame":
         import polars as pl
 
         chosen = pl.Series("prediction", labels, strict=False).gather(self.chosen)
-        columns = zip(names, self.probabilities.T, strict=True)
+        columns = zip(self.classes, self.probabilities.T, strict=True)
         return pl.DataFrame([chosen, *(pl.Series(f"p_{name}", p) for name, p in columns)])
 
     def __repr__(self) -> str:

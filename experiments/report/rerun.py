@@ -26,7 +26,8 @@ def command_of(result: Comparison) -> str | None:
     words = ["logitlab", result.command, source]
     for name, value in options.items():
         option, equals, text = as_argument(name, value).partition("=")
-        words += [option, text] if equals and text[:1] not in "-" else [option + equals + text]
+        apart = text and not text.startswith("-")  # or it would be taken for an option
+        words += [option, text] if apart else [option + equals + text]
     return shlex.join(words)
 
 
