@@ -8,6 +8,8 @@ from .arrays import Matrix, Theta, Vector
 from .objective import gram, loss_hessian
 from .problem import Problem
 from .rows import Rows, Sparse
+from .solver.diagonal import Diagonal
+from .solver.sampling import Sample
 
 # Past these sizes a Hessian costs more than it tells.
 LARGEST_EXACT_SIZE = 2500
@@ -44,13 +46,14 @@ def measure(
     # The penalty spares the intercept, so it does pull along a direction that trades the two.
     if problem.l2 and null_space is not None and np.abs(null_space[-1]).max(initial=0) > 1e-8:
         null_space = np.zeros((len(optimum), 0))
-    columns = np.split(optimum, len(parts := problem.parts()), axis=1)
-    spectra = [_spectrum(*pair, null_space) for pair in zip(parts, columns, strict=True)]
-    if any(spectrum is None for spectrum in spectra):
-        shares = problem.class_totals / problem.total_weight
-        guess = min(problem.l2, float(shares.min())) / 4 or largest / ASSUMED_CONDITION
-        return Curvature(largest, guess, 0.0)
-    values = np.concatenate([spectrum for spectrum in spectra if spectrum is not None])
+    parts = problem.parts()
+    optima = list(zip(parts, np.split(optimum, len(parts), axis=1), strict=True))
+    size = optimum.size // len(parts)
+    if size > LARGEST_EXACT_SIZE or problem.n_rows * size**2 > LARGEST_EXACT_WORK:
+        if not problem.l2:
+            return Curvature(largest, largest / ASSUMED_CONDITION, 0.0)
+        return Curvature(largest, min(_least_from_penalty(*pair) for pair in optima), 0.0)
+    values = np.concatenate([_spectrum(*pair, null_space) for pair in optima])
     smallest = float(values.min(initial=largest))
     # Only the penalty pulls back along directions that change no probability.
     loose = problem.link == "multinomial" or null_space is None or null_space.shape[1] > 0
@@ -63,11 +66,17 @@ def mean_squared_row(problem: Problem) -> float:
     return problem.rows.sum(_squares) / problem.total_weight + problem.intercept
 
 
-def _spectrum(problem: Problem, optimum: Theta, null_space: Matrix | None) -> Vector | None:
+def _least_from_penalty(problem: Problem, optimum: Theta) -> float:
+    """A lower bound that takes one pass. λ is not one: the intercept, which the penalty spares,
+    can make up for a change in the weights along the columns' means."""
+    model = Diagonal.at(Sample.whole(problem), optimum)
+    made_up = np.square(model.means).sum(axis=0).max()
+    return float(1 / ((1 + made_up) / problem.l2 + model.inverse[-1].max()))
+
+
+def _spectrum(problem: Problem, optimum: Theta, null_space: Matrix | None) -> Vector:
     """The Hessian's eigenvalues, over the directions that change the model."""
     size, k = optimum.size, problem.n_outputs
-    if size > LARGEST_EXACT_SIZE or problem.n_rows * size**2 > LARGEST_EXACT_WORK:
-        return None
     hessian = loss_hessian(problem, optimum)
     hessian[np.diag_indices(size - k)] += problem.l2
     free = optimum != 0 if problem.l1 else np.ones_like(optimum, dtype=bool)
