@@ -1,5 +1,6 @@
 """Each backend, snapshots and all, against a bare loop that takes the same steps."""
 
+import gc
 import math
 import statistics
 from collections.abc import Callable, Iterator
@@ -63,6 +64,7 @@ def measure(*, repeats: int = 3, quick: bool = False) -> Iterator[Measurement]:
 def _run(race: Race, repeats: int, share: float) -> list[Measurement]:
     problem, training = _job(race, share)
     backend, bare = find(race.backend).load(), BARE[race.baseline](problem, training)
+    gc.freeze()  # as a backend's worker does, or one run pays for a look at all of the framework
     ours, theirs = [], []
     for _ in range(repeats + 1):  # in turns, so that both meet the same noise
         ours.append(_timed(lambda: backend.train(problem, training).theta[:-1, 0]))
