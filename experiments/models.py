@@ -125,14 +125,14 @@ def _from_sklearn(model: Any, source: str) -> Model:
         _texts(getattr(model, "classes_", None)),
     )
     # A LogisticRegression that was given its weights alone cannot be called, and need not be.
-    if hasattr(model, "predict_proba") and type(model).__name__ != "LogisticRegression":
+    if hasattr(model, "predict_proba") and not _is_logistic(model):
         found = _verified(weights, model.predict_proba)
     else:
-        k, intercept = len(weights.coef), weights.intercept
-        intercept = np.broadcast_to(0.0 if intercept is None else intercept, k)
+        k = len(weights.coef)
+        intercept = weights.intercept if any(map(np.any, intercepts)) else np.zeros(k)
         link: Link = "binary" if k == 1 else "ovr" if one_per_class else "multinomial"
         found = Model(replace(weights, intercept=intercept), link=link)
-    if not (found.link and all(map(_is_logistic, parts))):
+    if not (found.link and all(_is_logistic(part) and hasattr(part, "n_iter_") for part in parts)):
         return found
     weights = replace(
         found.weights,
@@ -144,7 +144,9 @@ def _from_sklearn(model: Any, source: str) -> Model:
 
 
 def _is_logistic(model: Any) -> bool:
-    return type(model).__name__ == "LogisticRegression" and hasattr(model, "n_iter_")
+    """scikit-learn's own: students give their classes the same name."""
+    kind = type(model)
+    return kind.__name__ == "LogisticRegression" and kind.__module__.startswith("sklearn")
 
 
 def _claimed(model: Any, link: Link) -> Objective | None:

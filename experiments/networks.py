@@ -75,7 +75,8 @@ class Network:
             features, tables = self._input_of_layer(rows), probabilities(self.forward, rows)
         except Exception as error:  # from the user's own code
             raise ValueError(f"{type(error).__name__}: {error}") from error
-        if link_between(features @ weights.coef.T + weights.intercept, tables) is None:
+        scores = features @ weights.coef.T + (0 if weights.intercept is None else weights.intercept)
+        if link_between(scores, tables) is None:
             raise ValueError(f"it {NOT_ITS_WEIGHTS}")
         return features
 

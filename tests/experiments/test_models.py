@@ -103,6 +103,7 @@ class ScalesItself:
         (nn.ParameterDict({"w": W, "b": B}), "cannot be run"),
         (nn.Sequential(nn.BatchNorm1d(3, affine=False), linear()).state_dict(), "running_mean"),
         (ScalesItself(), "of its own weights"),
+        (type("LogisticRegression", (ScalesItself,), {})(), "of its own weights"),
         (SGDClassifier("modified_huber", random_state=0).fit(Z, y), "of its own weights"),
         (sm.Probit(y, sm.add_constant(X)).fit(disp=0), "of its own weights"),
         (sm.GLM(y, X, sm.families.Binomial(), offset=Z[:, 0]).fit(), "offset"),
