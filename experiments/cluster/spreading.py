@@ -4,6 +4,8 @@ A task scores its splits with the code of a local run, so each framework has a p
 a child of the Dask worker, which stays warm from task to task.
 """
 
+from __future__ import annotations  # an older Dask's Future takes no type argument
+
 import math
 import warnings
 from collections.abc import Generator, Sequence

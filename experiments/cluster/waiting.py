@@ -1,5 +1,7 @@
 """Waits for a cluster's answers. Dask itself would wait for ever if no worker were left."""
 
+from __future__ import annotations  # an older Dask's Future takes no type argument
+
 from asyncio import run_coroutine_threadsafe
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
