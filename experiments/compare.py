@@ -60,11 +60,7 @@ def run_comparison(
         show("finding the optimum")
         with standardising_into(empty_like) if specs else nullcontext():
             trial = Trial.of(
-                split,
-                data.class_values,
-                settings.objective,
-                settings.training,
-                settings.split.seed,
+                split, data.class_values, settings.objective, settings.training, settings.split.seed
             )
         outcomes = trial.train(runner)
     show("judging")

@@ -69,8 +69,6 @@ class _FileMemory(mmap.mmap):
             os.posix_fallocate(file.fileno(), 0, size)
             memory = cls(file.fileno(), size)
         memory.path = path
-        with suppress(AttributeError, OSError):
-            memory.madvise(mmap.MADV_HUGEPAGE)  # as NumPy asks for its own large arrays
         return memory
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Indices, Matrix, Vector
+from ..blocks import each_block, empty
 from ..errors import InputError
 from .limits import MAX_LEVELS
 from .spelling import ANSWERS
@@ -60,7 +61,10 @@ class Column:
 def stacked(columns: Sequence[Column]) -> Matrix:
     """Row by row in memory."""
     frame = pl.DataFrame([pl.Series(str(j), column.numbers) for j, column in enumerate(columns)])
-    return frame.to_numpy(order="c", writable=True)
+    # Not in polars' own memory, which stays taken for a while after it is freed.
+    values = empty(*frame.shape)
+    each_block(lambda rows: np.copyto(values[rows], frame[rows].to_numpy(order="c")), values)
+    return values
 
 
 def remarks_on(columns: Sequence[Column]) -> list[str]:
