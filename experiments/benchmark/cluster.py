@@ -16,6 +16,7 @@ import polars as pl
 from ...core.arrays import Vector
 from ..cluster.connection import local_client
 from ..compare import compare
+from ..worker import Worker
 from .measurement import Measurement
 
 WORKERS, WORKER_BYTES = 2, 530_000_000
@@ -23,6 +24,8 @@ WORKERS, WORKER_BYTES = 2, 530_000_000
 PEER_WORKER_BYTES = 1_000_000_000
 FILES, QUICK_FILES, FILE_ROWS, FEATURES = 200, 8, 20_000, 100
 GAP = 1e-8
+# The longest that one side may take.
+SECONDS = 3600
 
 
 def measure(*, repeats: int = 1, quick: bool = False) -> Iterator[Measurement]:
@@ -93,10 +96,11 @@ def _with_dask_ml(solver: str, client: Any, folder: Path) -> Vector:
 
 
 def _apart(job: Callable[[Any, Path], Any], folder: Path, limit: int) -> tuple[Any, float, int]:
-    from loky import ProcessPoolExecutor
-
-    with ProcessPoolExecutor(1) as process:
-        answer: tuple[Any, float, int] = process.submit(_timed, job, folder, limit).result()
+    worker = Worker()
+    try:
+        answer: tuple[Any, float, int] = worker.call(_timed, job, folder, limit, timeout=SECONDS)
+    finally:
+        worker.stop()
     return answer
 
 
