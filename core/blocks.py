@@ -20,7 +20,10 @@ def empty(n_rows: int, n_columns: int) -> Matrix:
     """
     if n_rows * n_columns < LARGE:
         return np.empty((n_rows, n_columns))
-    memory = mmap.mmap(-1, 8 * n_rows * n_columns, access=mmap.ACCESS_COPY)
+    try:
+        memory = mmap.mmap(-1, 8 * n_rows * n_columns, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"No room for {n_rows:,} × {n_columns:,} numbers") from error
     return np.ndarray((n_rows, n_columns), buffer=memory)
 
 
