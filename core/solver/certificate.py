@@ -106,11 +106,10 @@ def _with_penalty_gap(
     """The whole gap, at its largest for any slope within `doubt` of `a`."""
     W, l1, l2 = point.theta[:-1], problem.l1, problem.l2
     if l2:
-        gaps = []
-        for end in (a - doubt, a + doubt):
-            held = np.clip(end, -l1, l1)
-            gaps.append((l2 * W - (end - held)) ** 2 / (2 * l2) + (l1 * np.abs(W) - held * W))
-        return divergence + float(np.maximum(*gaps).sum())
+        ends = a + _SIDES[:, :, None] * doubt
+        held = ends.clip(-l1, l1)
+        gaps = (l2 * W - (ends - held)) ** 2 / (2 * l2) + (l1 * np.abs(W) - held * W)
+        return divergence + float(gaps.max(axis=0).sum())
     # Without an L2 term, q is moved toward the labels until no slope is above l1.
     steepest = float((np.abs(a) + doubt).max(initial=0))
     kept = l1 / steepest if steepest > l1 else 1.0
@@ -125,11 +124,13 @@ def _dual_terms(
     q takes away; and the most by which the model overstates a row's curvature."""
     k = theta.shape[1]
     z = losses.scores(rows.X, np.concatenate([theta, anchor, step], axis=1))
-    now, then, moves = z[:, :k], z[:, k : 2 * k], z[:, 2 * k :]
     if k == 1:
-        p, before = (losses.sigmoid((_SIDES * scores.T).T) for scores in (now, then))
-        moves = before[:, ::-1] * (_SIDES * moves.T).T
+        # Each class's own score, so that neither probability is taken from 1.
+        signed = _SIDES * z.T[:, None]
+        p, before = losses.sigmoid(signed[:2]).transpose(0, 2, 1)
+        moves = before[:, ::-1] * signed[2].T
     else:
+        now, then, moves = z[:, :k], z[:, k : 2 * k], z[:, 2 * k :]
         p, before = losses.outputs(link, now), losses.outputs(link, then)
         # Measured from the likeliest class, whose own small move would otherwise cancel to nothing.
         moves = moves - (moves * (before > 0.5)).sum(axis=1, keepdims=True)

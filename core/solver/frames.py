@@ -58,7 +58,7 @@ class Frame:
         return moved + float(np.vdot(gradient_rounding(self.source, theta), doubt))
 
 
-def centred(problem: Problem) -> Frame | None:
+def centring(problem: Problem) -> Frame | None:
     """Move the columns, such as timestamps, that lie far from zero for their spread, if any do."""
     if not problem.intercept or not problem.n_features:
         return None

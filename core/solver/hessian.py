@@ -39,22 +39,11 @@ class Hessian:
         matrix = _summed(problem, theta, columns)
         matrix /= problem.total_weight
         rows = np.arange(width) if columns is None else np.append(columns, width - 1)
-        free = np.ones((len(rows), k), dtype=bool)
-        free[-1] = problem.intercept
-        ridge = np.eye(k)
         if k > 1:
-            # Adding the same to every class changes no probability, so one class is held still:
-            # the most curved, since the others' small curvatures would be lost in its own.
-            held = np.argmax(matrix.diagonal()[-k:])
-            free[-1 if problem.l1 else slice(None), held] = False
-            if not problem.l1:
-                ridge -= 1 / k  # the step is centred over the classes afterwards
-        features = np.arange(len(rows) - 1)
-        matrix.reshape(len(rows), k, len(rows), k)[features, :, features] += problem.l2 * ridge
-        kept = np.flatnonzero(free)
-        if len(kept) < free.size:
-            matrix = matrix[kept][:, kept]
-        return cls(sample, theta, columns, rows[kept // k] * k + kept % k, matrix)
+            return cls(sample, theta, columns, *_over_classes(problem, matrix, rows))
+        matrix.flat[: -1 : len(rows) + 1] += problem.l2
+        moved = slice(None if problem.intercept else -1)
+        return cls(sample, theta, columns, rows[moved], matrix[moved, moved])
 
     @cached_property
     def factor(self) -> Cholesky:
@@ -78,6 +67,24 @@ class Hessian:
         step = np.zeros(self.anchor.shape)
         step.ravel()[self.free] = moves
         return centred(self.sample.problem, step)
+
+
+def _over_classes(problem: Problem, matrix: Matrix, rows: Indices) -> tuple[Indices, Matrix]:
+    """The free entries of those `rows` of theta, and the loss's `matrix` in them with the L2 term.
+
+    Adding the same to every class changes no probability, so one class is held still: the most
+    curved, since the others' small curvatures would be lost in its own.
+    """
+    k = problem.n_outputs
+    free = np.ones((len(rows), k), dtype=bool)
+    free[-1] = problem.intercept
+    free[-1 if problem.l1 else slice(None), np.argmax(matrix.diagonal()[-k:])] = False
+    # Without an L1 term, the step is centred over the classes afterwards.
+    ridge = np.eye(k) - (0 if problem.l1 else 1 / k)
+    features = np.arange(len(rows) - 1)
+    matrix.reshape(len(rows), k, len(rows), k)[features, :, features] += problem.l2 * ridge
+    kept = np.flatnonzero(free)
+    return rows[kept // k] * k + kept % k, matrix[kept][:, kept]
 
 
 def _summed(problem: Problem, theta: Theta, columns: Indices | None) -> Matrix:

@@ -1,6 +1,6 @@
-"""The loss and gradient in one trip to memory, compiled by numba. Only large problems import this.
+"""Sums over rows in one trip to memory, compiled by numba. Only large problems import this.
 
-Each kernel takes a tile of rows small enough to stay in the cache, scores it, turns the scores
+A `by_` kernel takes a tile of rows small enough to stay in the cache, scores it, turns the scores
 into residuals, and adds the tile to the gradient. It is given `labels` (y, row weights), `model`
 (W, b), `sums` (the gradients in W and b) and `tile` (scores, spare room). W and its gradient are
 (k, d + padding), scores (k, rows). An unsigned index spares numba its check for a negative one.

@@ -60,7 +60,7 @@ def preparations(problem: Problem) -> Iterator[Setting]:
     n, d = problem.rows.shape
     if problem.sparse and n * d <= 1 << 20:
         problem = replace(problem, rows=problem.rows.map(frames.dense))
-    centred = frames.centred(problem)
+    centred = frames.centring(problem)
     setting = Setting.of(problem) if centred is None else Setting.of(centred.problem, (centred,))
     needed = _needs_row_space(setting)
     # Finding the row space of many wide rows takes far longer than a solve that can do without it.
