@@ -137,16 +137,10 @@ def _of_pipeline(
     split, data, read = _read(output, y, reading, splitting)
     if np.shape(X) == np.shape(output) and (raw := _raw(X, y, reading, splitting, split.train)):
         raw_split, raw_data, raw_read = raw
-        few = np.linspace(0, data.n_rows - 1, 200).astype(np.intp)
-        for scaler in raw_data.scalers:
-            scaled = Objective(scaling="weights", scaler=scaler)
-            ours, theirs = raw_data.scaling(scaled).apply(raw_data.rows[few]), data.rows[few]
-            if np.allclose(ours.X, theirs.X, rtol=1e-6, atol=1e-6):  # type: ignore[arg-type]
-                claimed = weights.claimed and replace(
-                    weights.claimed, scaling="weights", scaler=scaler
-                )
-                weights = replace(weights, claimed=claimed)
-                return _Subject(weights, raw_data, raw_split.features, (), True), raw_read
+        if scaler := _scaler_between(raw_data, data):
+            claimed = weights.claimed and replace(weights.claimed, scaling="weights", scaler=scaler)
+            weights = replace(weights, claimed=claimed)
+            return _Subject(weights, raw_data, raw_split.features, scales_itself=True), raw_read
     note = "The weights apply to the output of the pipeline's earlier steps."
     return _Subject(weights, data, split.features, (note,)), read
 
@@ -163,6 +157,16 @@ def _raw(
     return raw if dense and raw[0].train.shape == output.shape else None
 
 
+def _scaler_between(raw: Data, scaled: Data) -> str | None:
+    few = np.linspace(0, raw.n_rows - 1, 200).astype(np.intp)
+    theirs = np.asarray(scaled.rows[few].X)
+    for scaler in raw.scalers:
+        ours = raw.scaling(Objective(scaling="weights", scaler=scaler)).apply(raw.rows[few]).X
+        if np.allclose(np.asarray(ours), theirs, rtol=1e-6, atol=1e-6):
+            return scaler
+    return None
+
+
 def _fitted_to_the_columns(subject: _Subject, classes: tuple[str, ...]) -> _Subject:
     """A column of ones, as from statsmodels' add_constant, is the intercept by another name."""
     weights, data, features = subject.weights, subject.data, subject.features
@@ -174,9 +178,8 @@ def _fitted_to_the_columns(subject: _Subject, classes: tuple[str, ...]) -> _Subj
         if folded := with_ones_as_intercept(weights, features, at):
             data = Data(replace(data.rows, X=np.delete(X, at, axis=1)), data.n_classes)
             note = f"The column of ones, {features[at]}, is taken as the intercept."
-            return _Subject(
-                folded, data, features[:at] + features[at + 1 :], (*subject.notes, note)
-            )
+            features = features[:at] + features[at + 1 :]
+            return _Subject(folded, data, features, (*subject.notes, note))
     return replace(subject, weights=weights)
 
 

@@ -109,17 +109,17 @@ class Explanation(Shown):
             return []
         pairs: list[tuple[str, Cell]] = []
         for place, one in enumerate(self.differences, 1):
-            effect = (
-                f" It moves a probability by {one.effect:.2g} on average." if one.effect else ""
-            )
-            pairs += [(f"Cause {place}", one.message + effect), ("Fix", one.fix)]
+            message = one.message
+            if one.effect:
+                message += f" It moves a probability by {one.effect:.2g} on average."
+            pairs += [(f"Cause {place}", message), ("Fix", one.fix)]
         return [
             Lines(pairs, "Differences, largest effect first"),
             Sheet("differences", lambda: _frame(plain(self.differences))),
         ]
 
     def _weights(self) -> list[Table | Sheet]:
-        rows = []
+        rows: list[dict[str, Any]] = []
         for one in self.weights:
             table, features = np.column_stack([one.coef, one.intercept]), self.data.features
             if len(features) != one.coef.shape[1]:  # a pipeline's own columns
@@ -132,7 +132,9 @@ class Explanation(Shown):
             ]
         if len(rows) > MOST_SHOWN:
             return [Sheet("weights", lambda: _frame(rows))]
-        cells: list[list[Any]] = [[*list(r.values())[:3], Number(r["weight"])] for r in rows]  # type: ignore[arg-type]
+        cells: list[list[Cell]] = [
+            [r["source"], r["class"], r["term"], Number(r["weight"])] for r in rows
+        ]
         return [Table("weights", list(rows[0]), cells, left=3)]
 
 

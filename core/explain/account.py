@@ -200,5 +200,5 @@ def _fixes(found: Identification, descent: Descent | None) -> tuple[str, ...]:
     elif found.status == "not_converged":
         fixes.append(wording.HOW_TO_FINISH)
         if descent is None and not found.claimed:
-            fixes.append("If it did converge, check that these are all the rows it was fitted on.")
+            fixes.append("If it did converge, check that it used the log loss, on just these rows.")
     return tuple(fixes)

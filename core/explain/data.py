@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import losses
 from ..arrays import Matrix, Theta, Vector
-from ..objective import gram, hessian_sum, pull_back
+from ..objective import gram, pull_back
 from ..problem import Link
 from ..rows import Rows, Sparse, class_totals
 from ..scaling import Scaling, moments
@@ -214,10 +214,8 @@ def _gradient_sum(rows: Rows, loss: Loss, link: Link, theta: Theta) -> tuple[The
 
 
 def _hessian_sum(rows: Rows, loss: Loss, link: Link, theta: Theta) -> Matrix:
-    """Other losses need only give their slope: its central differences are the curvature."""
+    """Each row's curvature comes from central differences, so a loss need only give its slope."""
     z, (width, k) = losses.scores(rows.X, theta), theta.shape
-    if loss is LOSSES["logistic"]:
-        return hessian_sum(rows, link, z)
     hessian = np.zeros((width, k, width, k))
     for i, nudge in enumerate(np.eye(k) * 1e-4):
         bend = (loss.slope(link, z + nudge, rows.y) - loss.slope(link, z - nudge, rows.y)) / 2e-4

@@ -139,6 +139,8 @@ class _Path:
             if last or abs(shift) < 1e-3 * state.time:
                 break
             state = self._advance(before, strength, span + shift, state.rates, state.axes)
+        if abs(fit.factors[0]) > 10 * state.time:
+            return None  # the path has come to rest, and its heading is only rounding
         freed = noise.regress(gap, columns[:, [0, 1, *extra]], dof - 1)
         return _Fit(float(state.time + shift), spread, dof, fit, freed)
 

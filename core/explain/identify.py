@@ -145,7 +145,7 @@ def _answer(ranked: list[Reading]) -> Identification | None:
         if reading.descent is None or (place < MOST_DESCENTS and _credible_descent(reading, misfit))
     ]
     best = _first_credible(ranked[:MOST_LEADERS])
-    return best and _from_reading(best, ranked)
+    return _from_reading(best, ranked) if best else None
 
 
 def _first_credible(leaders: list[Reading]) -> Reading | None:

@@ -21,7 +21,7 @@ from .objective import Objective
 from .stationary import MOST_EVIDENCE, OTHER_ROWS
 
 # The chance that a model which is not theirs fits the weights as well.
-LUCK = 1e-3
+LUCK = 1e-4
 # Rows are on an SVM's margin if they are within one of these of it, and near it within the last.
 ON_MARGIN, NEAR_MARGIN = np.array([1e-4, 1e-3, 1e-2]), 0.1
 # The log of the odds against so many being on it by luck.
@@ -123,7 +123,7 @@ def _unrest(data: Data, term: Objective, theta: Theta, slopes: Matrix) -> float:
     weighted = rows.weighted(slopes)
     slope = slope_in_units(data.scaling(term), pull_back(rows.X, weighted))
     left = screening.left_over(data, term, theta, slope, any_scale=term.scaling == "none")
-    noise = float(np.vdot(weighted, weighted)) * len(theta)
+    noise = float(weighted.var(axis=0).sum()) * len(weighted) * len(theta)
     return math.sqrt(left / noise) if noise > 0 and left >= 0 else math.inf
 
 

@@ -154,9 +154,10 @@ def _terms(data: Data, layouts: Sequence[Layout]) -> Iterator[Term]:
 def _readings(data: Data, layout: Layout, term: Objective) -> list[Reading]:
     plain = Point.at(data, layout, term)
     names = [name for name in data.scalers if SCALERS[name].own_penalty and term.scaling == "none"]
-    points = [plain.penalised_as(name) for name in names]
     if layout.theta.size > MANY_WEIGHTS:
-        points = sorted(points, key=screening.of_point)[:1]
+        quick = replace(plain, hessian=None)
+        names = sorted(names, key=lambda name: screening.of_point(quick.penalised_as(name)))[:1]
+    points = map(plain.penalised_as, names)
     return [reading for point in (plain, *points) for reading in readings(point)]
 
 

@@ -32,7 +32,7 @@ class Examination:
 
     @property
     def null_space(self) -> Matrix | None:
-        return self.dependence and self.dependence.null_space()
+        return self.dependence.null_space() if self.dependence else None
 
 
 def examine(

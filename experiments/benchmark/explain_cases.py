@@ -32,6 +32,7 @@ SHARES = {
     "random": 0.06,
     "other rows": 0.05,
 }
+OTHER_MODEL_SEEDS = range(90_000, explain_data.AWKWARD_FROM)
 OUTCOMES = ("right", "unsure", "wrong")
 
 
@@ -51,13 +52,15 @@ class Case:
 def make_case(seed: int) -> Case:
     rng = np.random.default_rng([seed, 1])
     library = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+    library = "other model" if seed in OTHER_MODEL_SEEDS else library
     solvers = {
+        "other model": ("lda", "ridge", "squared hinge", "hinge", "sgd hinge"),
         "sklearn": SKLEARN,
         "statsmodels": ("first", "last"),
         "torch": ("lbfgs", "lbfgs", "lbfgs", "adam", "gd-zeros", "gd-random"),
     }
     solver = str(rng.choice(solvers.get(library, ("-",))))
-    slow = library in ("torch", "keras") or solver.startswith("sag")
+    slow = library in ("torch", "keras", "other model") or solver.startswith("sag")
     name, X, y = explain_data.make(seed, 5000 if slow else 20_000 if solver == "-" else 10**6)
     truth = _draw_objective(rng, library, solver, X, int(y.max()) + 1)
     if not np.ptp(np.bincount(y)):  # balancing equal classes changes nothing
@@ -70,6 +73,8 @@ def _draw_objective(rng: Any, library: str, solver: str, X: Matrix, k: int) -> O
     o = Objective(multiclass="binary" if k == 2 else "multinomial")
     if library in ("random", "other rows"):
         return replace(o, C=1.0)
+    if library == "other model":
+        return replace(o, scaling="weights") if rng.random() < 0.5 else o
     descent, networks = solver.startswith("gd"), library in ("torch", "keras")
     if library != "statsmodels" and (solver == "liblinear" or rng.random() < 0.8 - 0.6 * descent):
         ratios = {"liblinear": [0, 1], "saga": [0, 1, 1, 0.3, 0.6]}.get(solver, [0])
@@ -120,10 +125,8 @@ def fit(case: Case) -> Fitted:
     intercept: Any = fitted.intercept
     if not o.penalised and case.library in ("sklearn", "torch"):
         scores = (X - offset) / scale @ coef.T + intercept
-        if (
-            o.loss == "logistic" and (losses.predictions(scores) == labels).all()
-        ):  # separable: there is no optimum to reach
-            fitted = replace(fitted, ending="stopped")
+        if o.loss == "logistic" and (losses.predictions(scores) == labels).all():
+            fitted = replace(fitted, ending="stopped")  # separable: there is no optimum to reach
     if o.scaling == "penalty":
         coef = (coef.T if case.library == "keras" else coef) / scale
         intercept = intercept - coef @ offset
@@ -197,7 +200,8 @@ def main(first: int, count: int, folder: Path) -> None:
     for case in map(make_case, seeds_in_order):
         if fitted := cached_fit(case, folder):
             result = outcome(case, fitted.ending, answer(case, fitted))
-            groups = ["all", f"library: {case.library}", f"ending: {fitted.ending}"]
+            source = case.solver if case.library == "other model" else case.library
+            groups = ["all", f"source: {source}", f"ending: {fitted.ending}"]
             for group in groups + ["rounded"] * (case.rounded and fitted.ending != "none"):
                 tally.setdefault(group, Counter())[result] += 1
     print(f"{'':22}{'cases':>7}", *(f"{name:>7}" for name in OUTCOMES))

@@ -16,7 +16,8 @@ class Fitted:
     coef: Matrix
     intercept: Vector | None
     ending: str
-    """`tight`, `default` (the library's own tolerance) or `stopped` (out of iterations)."""
+    """`tight`, `default` (the library's own tolerance), `stopped` (out of iterations) or `none`
+    (they are no logistic fit to these rows)."""
 
 
 def sklearn(X: Matrix, y: Indices, o: Objective, solver: str, tight: bool) -> Fitted:
@@ -85,9 +86,8 @@ def torch(X: Matrix, y: Indices, o: Objective, solver: str, tight: bool) -> Fitt
             rows = F.cross_entropy(z, labels, reduction="none")
         else:
             rows = F.binary_cross_entropy_with_logits(z, targets, reduction="none").sum(1)
-        value = (rows * weights).mean() + sum(p.square().sum() for p in decayed) / (
-            2 * o.C * len(y)
-        )
+        penalty = sum(p.square().sum() for p in decayed) / (2 * o.C * len(y))
+        value = (rows * weights).mean() + penalty
         value.backward()
         return value
 
@@ -138,6 +138,24 @@ def keras(X: Matrix, y: Indices, o: Objective, solver: str, tight: bool) -> Fitt
     return Fitted(kernel, bias[0] if bias else np.zeros(k), _ending(slope))
 
 
+def other_model(X: Matrix, y: Indices, o: Objective, solver: str, tight: bool) -> Fitted:
+    """No logistic regression at all, with scikit-learn's defaults."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.linear_model import RidgeClassifier, SGDClassifier
+    from sklearn.svm import LinearSVC
+
+    model = {
+        "lda": LinearDiscriminantAnalysis(),
+        "ridge": RidgeClassifier(),
+        "squared hinge": LinearSVC(random_state=0),
+        "hinge": LinearSVC(loss="hinge", random_state=0),
+        "sgd hinge": SGDClassifier(random_state=0),
+    }[solver]
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X, y)
+    return Fitted(np.atleast_2d(model.coef_), model.intercept_, "none")
+
+
 def _ending(slope: float) -> str:
     return "tight" if slope < 1e-6 else "default" if slope < 1e-4 else "stopped"
 
@@ -147,4 +165,10 @@ def _row_weights(y: Indices, o: Objective) -> Vector:
     return np.asarray(len(y) / (len(counts) * counts[y])) if o.class_weight else np.ones(len(y))
 
 
-LIBRARIES = {"sklearn": sklearn, "statsmodels": statsmodels, "torch": torch, "keras": keras}
+LIBRARIES = {
+    "sklearn": sklearn,
+    "statsmodels": statsmodels,
+    "torch": torch,
+    "keras": keras,
+    "other model": other_model,
+}
