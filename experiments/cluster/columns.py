@@ -12,8 +12,8 @@ from ...core.data.cells import Cells
 from ...core.data.options import DataOptions
 from ...core.data.selection import reason_to_leave_out
 from ...core.data.table import Table
-from ...core.data.tabular import find_target
-from ...core.data.wording import find, find_all, listed, position, shown
+from ...core.data.tabular import find_target, name_for_labels
+from ...core.data.wording import find, find_all, listed, position
 from ...core.errors import InputError
 from ...core.options import as_names
 from .pieces import piece_rows
@@ -47,7 +47,7 @@ def choose_columns(client: Client, source: Source, options: DataOptions) -> Colu
             raise InputError("Pass the labels too, as in compare(X, y).")
         target = find_target(cells, options.target)
     else:
-        target = _name_for_labels(options.target, names)
+        target = name_for_labels(options.target, names)
     categorical = as_names(options.categorical)
     if options.formula or any(position(name, [target]) is None for name in categorical):
         raise InputError(
@@ -90,16 +90,6 @@ def choose_columns(client: Client, source: Source, options: DataOptions) -> Colu
         categorical=cells.table.frame.schema.get(target) in (pl.Categorical, pl.Enum),
         left_out=tuple(left_out),
     )
-
-
-def _name_for_labels(wanted: str | None, names: Sequence[str]) -> str:
-    """Labels given apart displace a column only if asked to: a coordinate y stays a feature."""
-    if wanted is not None:
-        return shown(wanted) if (j := position(wanted, names)) is None else names[j]
-    name = "y"
-    while position(name, names) is not None:
-        name += "_"
-    return name
 
 
 def require_features(features: Sequence[str], target: str, left_out: Sequence[str]) -> None:

@@ -113,16 +113,19 @@ def _reached(scheduler: Any) -> Iterator["Client"]:
             f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s. Check the "
             "address and that `dask scheduler` runs there, or use --scheduler local."
         ) from error
-    try:
+    with _without_dasks_log(), client:
         yield client
+
+
+@contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """A client that loses its scheduler logs errors and a traceback, before our own message."""
+    log, nothing = logging.getLogger("distributed.client"), logging.Filter("no logger's name")
+    log.addFilter(nothing)
+    try:
+        yield
     finally:
-        # A client that is closed while it seeks a lost scheduler logs a traceback.
-        log = logging.getLogger("distributed.client")
-        was_disabled, log.disabled = log.disabled, True
-        try:
-            client.close()
-        finally:
-            log.disabled = was_disabled
+        log.removeFilter(nothing)
 
 
 def _require_ready(client: "Client") -> None:

@@ -21,11 +21,10 @@ from ...core.data.cells import Cells
 from ...core.data.encoding import Encoding
 from ...core.data.options import DataOptions
 from ...core.data.table import Table
-from ...core.data.tabular import labels_in
+from ...core.data.tabular import labels_in, reading_options
 from ...core.data.target import Labels, labels_of
 from ...core.data.wording import counted, listed
 from ...core.errors import InputError
-from ...core.options import as_names
 from .columns import Columns, choose_columns, require_features
 from .shelf import Shelf
 from .source import Source
@@ -116,11 +115,7 @@ def _surveyed(source: Source, shelf: Shelf, columns: Columns, options: DataOptio
     size = f"{counted(sum(s.n_read for s in own), 'row')}, {counted(len(source.columns), 'column')}"
     notes = [f"Read {source.name} as {source.form}: {size}.", *source.notes, *labels.notes]
     notes += [f"Left out {listed(left_out, 12)}."] if left_out else []
-    reading = DataOptions(
-        target=columns.target,
-        decimal=options.decimal,
-        na_values=as_names(options.na_values) or None,
-    )
+    reading = reading_options(columns.target, options)
     schema = Encoding(features, layout=source.columns, reading=reading)
     missing = np.sum([survey.missing for survey in shelf.surveys], axis=0)[used]
     return Loaded(source.name, shelf, len(own), schema, used, missing, labels, tuple(notes))

@@ -114,7 +114,7 @@ def test_a_scheduler_that_stops_gets_one_message(cluster, write, table, caplog, 
     address = cluster.scheduler_address
     with pytest.raises(logitlab.InputError, match="The cluster stopped"):
         compare_with(address, write(table()), "splitting", cluster.close, backends="reference")
-    assert not [r for r in caplog.records if r.name == "distributed.client" and r.exc_info]
+    assert not [record for record in caplog.records if record.name == "distributed.client"]
 
 
 def test_the_users_own_client_stays_open_and_idle(cluster, write, table):
