@@ -20,6 +20,7 @@ from typing import Any
 
 import cloudpickle
 from loky.backend import get_context, resource_tracker
+from loky.backend.utils import kill_process_tree
 
 from ..core.errors import InputError
 
@@ -104,8 +105,7 @@ class Worker:
 
     def stop(self) -> None:
         if self._process.is_alive():
-            with suppress(ProcessLookupError):  # loky takes a child that another reaped for alive
-                os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            kill_process_tree(self._process)  # the user's code may have started processes too
         self._process.join()
         self.connection.close()
         self.busy = False

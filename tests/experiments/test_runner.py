@@ -4,10 +4,14 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 
 import logitlab
@@ -134,6 +138,21 @@ def test_a_crash_is_seen_while_the_workers_own_child_lives():
     worker.call(int)
     with pytest.raises(WorkerError, match="code 3"):
         worker.call(crash, timeout=3)
+
+
+def test_a_worker_that_hangs_takes_its_own_children_with_it():
+    def start():
+        return subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]).pid
+
+    worker = Worker()
+    child = psutil.Process(worker.call(start))
+    with pytest.raises(WorkerError, match="timed out"):
+        worker.call(time.sleep, 60, timeout=0.3)
+    deadline = time.monotonic() + 10
+    with suppress(psutil.NoSuchProcess):
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
 
 def test_a_crash_is_reported_in_a_program_that_ignores_its_children():
