@@ -1,5 +1,6 @@
 """Finds backends by name, without importing their frameworks."""
 
+import os
 import sys
 from dataclasses import dataclass
 from importlib import import_module, util
@@ -104,8 +105,8 @@ def find(wanted: Any) -> Spec:
     if file.endswith(".py") or wanted.endswith(".py"):
         if not file.endswith(".py"):
             raise InputError(f"Name the class too: {wanted}:ClassName.")
-        if not (path := Path(file).expanduser().resolve()).is_file():
-            raise InputError(f"No such file for a backend: {file}")
+        if not os.path.isfile(path := Path(file).expanduser().resolve()):
+            raise InputError(f"No such file for a backend, or none that you may read: {file}")
         return Spec(attribute, f"{path}:{attribute}", reusable=False)
     aliases = {"pytorch": "torch", "tf": "tensorflow", "scikit-learn": "sklearn"}
     for spec in (*BUILT_IN, REFERENCE):

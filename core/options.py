@@ -10,6 +10,7 @@ import math
 import tomllib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args, get_origin
@@ -79,11 +80,16 @@ def _require_kind(name: str, kind: Any, value: Any) -> None:
     """Refuse what the annotation alone rules out."""
     if kind in (int, float) and value is None:
         raise InputError(f"{flag(name)} must be a number, not None.")
-    if kind is bool or get_origin(kind) is Literal:
-        choices = get_args(kind) or (True, False)
-        if not _is_one_of(value, *choices):
-            listed = ", ".join(map(str, choices))
-            raise InputError(f"{flag(name)} must be one of {listed}; not {value!r}.")
+    if (choices := _choices(kind)) and not _is_one_of(value, *choices):
+        listed = ", ".join(map(str, choices))
+        raise InputError(f"{flag(name)} must be one of {listed}; not {value!r}.")
+
+
+@cache
+def _choices(kind: Any) -> tuple[Any, ...]:
+    if kind is bool:
+        return True, False
+    return get_args(kind) if get_origin(kind) is Literal else ()
 
 
 def _is_one_of(value: Any, *choices: Any) -> bool:
@@ -98,7 +104,7 @@ class Options:
             value = getattr(self, field.name)
             _require_kind(field.name, field.type, value)
             # NumPy's numbers have a precision of their own, which would spread to the training.
-            if isinstance(value, Real) and hasattr(value, "item"):
+            if hasattr(value, "item") and isinstance(value, Real):
                 object.__setattr__(self, field.name, value.item())
         self.validate()
 
