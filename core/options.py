@@ -104,7 +104,7 @@ class Options:
             value = getattr(self, field.name)
             _require_kind(field.name, field.type, value)
             # NumPy's numbers have a precision of their own, which would spread to the training.
-            if hasattr(value, "item") and isinstance(value, Real):
+            if isinstance(value, Real) and hasattr(value, "item"):
                 object.__setattr__(self, field.name, value.item())
         self.validate()
 

@@ -175,7 +175,7 @@ def _blend(
 
 
 @_inlined
-def _spread_four(shares: Array, c: int, at: int) -> Any:
+def _spread_four(shares: Array, c: int, at: Any) -> Any:
     row, at = shares[uint64(c)], uint64(at)
     return (
         spread(row[at]),

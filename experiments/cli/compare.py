@@ -1,10 +1,7 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from ..settings import Settings
 from . import saving, shell
-
-if TYPE_CHECKING:
-    from ..results import Comparison
 
 DEFAULT = Settings()
 
@@ -33,11 +30,5 @@ def compare(
             data, None, Settings(reading, split, objective, training, run), show
         )
     saving.deliver(result, as_json=json, out=out, force=force)
-    return exit_code(result, check=check, all_named=run.backends is not None)
-
-
-def exit_code(result: "Comparison", *, check: bool, all_named: bool) -> int:
-    """A gate must not pass because a backend that it asked for by name never ran."""
-    verdicts = {run.verdict for run in result.runs.values()}
-    passed = verdicts == {"optimal"} if all_named else result.agree
-    return int("failed" in verdicts or (check and not passed))
+    verdicts = {own.verdict for own in result.runs.values()}
+    return shell.exit_code(verdicts, result.agree, run, check=check)

@@ -38,6 +38,4 @@ def cv(
 
         discard(out)
     verdicts = {verdict for summary in result.runs.values() for verdict in summary.verdicts}
-    # A gate must not pass because a backend that it asked for by name never ran.
-    passed = result.agree if run.backends is None else verdicts == {"optimal"}
-    return int("failed" in verdicts or (check and not passed))
+    return shell.exit_code(verdicts, result.agree, run, check=check)

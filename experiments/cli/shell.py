@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,6 +44,12 @@ def output_flag(help: str) -> Parameter:
 
 
 Json = Annotated[bool, output_flag("Print one JSON document and nothing else.")]
+
+
+def exit_code(verdicts: Set[str], agree: bool, run: RunOptions, *, check: bool) -> int:
+    """A gate must not pass because a backend that it asked for by name never ran."""
+    passed = agree if run.backends is None else verdicts == {"optimal"}
+    return int("failed" in verdicts or (check and not passed))
 
 
 def show(view: "RenderableType") -> None:
