@@ -34,7 +34,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class _Steps:
+class Steps:
     """A slice of a pipeline would not do: it refuses to end in a step that learns nothing."""
 
     steps: tuple[Any, ...]
@@ -111,7 +111,7 @@ def _from_sklearn(model: Any, source: str) -> Model:
         *before, final = (step for _, step in model.steps)
         last = _from_sklearn(final, source)
         steps = tuple(step for step in (*before, last.preprocessing) if hasattr(step, "transform"))
-        return replace(last, preprocessing=_Steps(steps) if steps else None)
+        return replace(last, preprocessing=Steps(steps) if steps else None)
     one_per_class = type(model).__name__ == "OneVsRestClassifier"
     parts = getattr(model, "estimators_", [model]) if one_per_class else [model]
     if not all(getattr(part, "coef_", None) is not None for part in parts):

@@ -28,7 +28,7 @@ from ..core.explain.objective import Objective
 from ..core.fit import Fit
 from ..core.messages import Cause, Verdict
 from ..core.options import ObjectiveOptions
-from .models import as_model
+from .models import Steps, as_model
 from .report.prediction import Prediction
 from .results import Comparison, Run
 from .runner import Runner
@@ -47,7 +47,7 @@ class PipelineComparison(Comparison):
     def predict(self, data: Any, backend: str = "reference", **reading: Any) -> Prediction:
         """Classes and probabilities for new rows, in the form that the pipeline takes."""
         with _as_input_error():
-            features = _as_numbers(self.preprocessing.transform(data))
+            features = _as_numbers(_through(self.preprocessing, data))
         return super().predict(features, backend, **reading)
 
 
@@ -141,10 +141,14 @@ def _transformed(
 ) -> Any:
     """The training rows, then the test rows, which the steps have not learned from."""
     rows = rows_of(X, train)
-    parts = [steps.fit_transform(rows, y[: len(train)]) if refit else steps.transform(rows)]
-    parts += [steps.transform(rows_of(X, test))] if len(test) else []
+    parts = [steps.fit_transform(rows, y[: len(train)]) if refit else _through(steps, rows)]
+    parts += [_through(steps, rows_of(X, test))] if len(test) else []
     parts = [_as_numbers(part) for part in parts]
     return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+
+
+def _through(steps: Pipeline, X: Any) -> Any:
+    return Steps(tuple(step for _, step in steps.steps[1:])).transform(X)
 
 
 def _as_numbers(features: Any) -> Any:

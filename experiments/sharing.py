@@ -40,8 +40,14 @@ def shared(value: Any) -> Iterator[Handle]:
     if sum(buffer.raw().nbytes for buffer in buffers) < SMALLEST_SHARED_BYTES:
         yield Handle(_pickled(value, None))
         return
-    with _scratch_path() as path:
-        yield Handle(skeleton, path, _write(path, buffers))
+    with ExitStack() as files:
+        try:
+            path = files.enter_context(_scratch_path())
+            spans = _write(path, buffers)
+        except OSError as error:
+            message = f"Cannot pass the rows to the workers through a file: {error.strerror}."
+            raise InputError(f"{message} Set TMPDIR to a folder with room.") from error
+        yield Handle(skeleton, path, spans)
 
 
 @contextmanager
@@ -106,12 +112,8 @@ def _scratch_path() -> Iterator[str]:
 
 def _write(path: str, buffers: list[pickle.PickleBuffer]) -> tuple[tuple[int, int], ...]:
     spans = []
-    try:
-        with open(path, "wb") as file:
-            for buffer in buffers:
-                file.write(bytes(-file.tell() % ALIGNMENT))
-                spans.append((file.tell(), file.tell() + file.write(buffer.raw())))
-    except OSError as error:
-        message = f"Cannot pass the rows to the workers through {path}: {error.strerror}."
-        raise InputError(f"{message} Set TMPDIR to a folder with room.") from error
+    with open(path, "wb") as file:
+        for buffer in buffers:
+            file.write(bytes(-file.tell() % ALIGNMENT))
+            spans.append((file.tell(), file.tell() + file.write(buffer.raw())))
     return tuple(spans)

@@ -19,6 +19,7 @@ def predict(
     header: Annotated[Literal["auto", "yes", "no"] | None, Reading] = None,
     delimiter: Annotated[str | None, Reading] = None,
     decimal: Annotated[Literal["auto", "point", "comma"] | None, Reading] = None,
+    encoding: Annotated[str | None, Reading] = None,
     json: shell.Json = False,
 ) -> int:
     """Classes and probabilities for new rows, as CSV: one row for each row of DATA.
@@ -32,6 +33,7 @@ def predict(
         header: Whether the file's first row names the columns.
         delimiter: The character between cells, or tab or space. By default, detected.
         decimal: The decimal mark. By default, the one given in training, or else detected.
+        encoding: The code page of text that is not Unicode. By default, the one given in training.
     """
     from ...core.serial import dumps
     from ..report.saved import load
@@ -40,6 +42,7 @@ def predict(
     if not isinstance(result := load(run), Comparison):
         raise InputError(f"{run} holds no single model: predict needs a run of compare or fit.")
     reading = {"sheet": sheet, "header": header, "delimiter": delimiter, "decimal": decimal}
+    reading["encoding"] = encoding
     given = {name: value for name, value in reading.items() if value is not None}
     prediction = result.predict(data, backend, **given)
     for line in prediction.notes:

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import train_test_split
@@ -112,3 +112,21 @@ def test_refusals():
     ]:
         with pytest.raises(logitlab.InputError, match=words):
             compare(*arguments, **options)
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_the_last_step_before_the_model_may_learn_nothing(fitted):
+    class Squash(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            return self
+
+        def transform(self, X):
+            return np.tanh(X)
+
+    X, y = make_data()
+    model = make_pipeline(Squash(), LogisticRegression(tol=1e-12))
+    given = model.fit(X, y) if fitted else model
+    result = logitlab.compare(given, X, y, test_size=0, backends="reference")
+    assert result.runs["yours"].verdict == "optimal"
+    expected = model.fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(result.predict(X).probabilities, expected, atol=1e-6)

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pytest
 
 import logitlab
 from logitlab.core import blocks
@@ -39,3 +40,9 @@ def test_the_ways_taken_by_large_rows_change_no_result(monkeypatch):
     monkeypatch.setattr(blocks, "LARGE", 1)
     monkeypatch.setattr(blocks, "_CELLS", 1)
     assert reference() == expected
+
+
+def test_with_nowhere_to_write_the_rows_the_message_says_what_to_set(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(logitlab.InputError, match="Set TMPDIR"), shared(np.zeros(1 << 18)):
+        pass
