@@ -112,7 +112,7 @@ def other_model(
         best = [model for model in MODELS if shares[model] <= 1.01 * min(shares.values())]
         if all(shares[model] < LUCK ** (1 / model.tests(theta)) for model in best):
             return " or ".join(dict.fromkeys(model.words for model in best))
-        if _crowd_the_margin(z, y):
+        if _crowd_the_margin(z, y, theta.size):
             return "a support vector machine with the hinge loss"
     return None
 
@@ -127,10 +127,14 @@ def _unrest(data: Data, term: Objective, theta: Theta, slopes: Matrix) -> float:
     return math.sqrt(left / noise) if noise > 0 and left >= 0 else math.inf
 
 
-def _crowd_the_margin(z: Matrix, y: Indices) -> bool:
-    """The hinge has a kink at a margin of 1, and its optimum holds several rows right there."""
+def _crowd_the_margin(z: Matrix, y: Indices, n_weights: int) -> bool:
+    """The hinge has a kink at a margin of 1, and its optimum holds about a row per weight there.
+
+    Far more are scores that hardly vary, which an SVM's are only where they all sit on the margin.
+    """
     gaps = np.abs(_signs(z, y) * z - 1)
     near = np.unique(gaps[gaps < NEAR_MARGIN])  # rows that repeat are no further evidence
     on, due = np.searchsorted(near, ON_MARGIN), len(near) * ON_MARGIN / NEAR_MARGIN
-    on, due = on[on > due], due[on > due]
+    telling = (on > due) & ((on - due < 3 * n_weights) | (on[0] > len(near) / 4))
+    on, due = on[telling], due[telling]
     return bool((on * np.log(on / due) - on + due > CROWDED).any())

@@ -200,6 +200,11 @@ def test_another_models_weights_are_not_an_unfinished_fit(model, words, form):
     assert words in found.message
 
 
+def test_scores_that_stay_near_one_are_no_support_vectors():
+    found = answer((np.full(5, 0.003), 1.0), Z)
+    assert "support vector" not in found.message
+
+
 def test_a_probit_is_named_as_the_difference():
     probit = sm.Probit(Y, sm.add_constant(X)).fit(disp=0).params
     (difference,) = explain([bare(tight()), (probit[1:], probit[0])], X, Y).differences
