@@ -44,8 +44,8 @@ def test_rows_are_matched_by_name_and_none_is_lost(saved, people, tmp_path):
 
 
 def test_new_rows_may_come_in_another_code_page(saved, tmp_path):
-    (new := tmp_path / "new.csv").write_text("city,income,age\nPune,1,31\nОмск,2,52\n", "cp1251")
-    assert "Омск" in run_cli("predict", saved, new, "--encoding", "cp1251").stderr
+    (new := tmp_path / "new.csv").write_text("city,income,age\nPune,1,31\nЧили,2,52\n", "cp1251")
+    assert "Чили" in run_cli("predict", saved, new, "--encoding", "cp1251").stderr
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
