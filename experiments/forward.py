@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -46,12 +47,13 @@ def probabilities(forward: Forward, X: Any) -> list[Matrix]:
     n, d = X.shape
     # In two pieces at least, which exposes a scaler that is fitted afresh to each batch.
     size = max(min(-(-n // 2), PIECE_CELLS // d), 1)
-    output = np.vstack([output_of(forward, X[at : at + size]) for at in range(0, n, size)])
+    rows = getattr(X, "iloc", X)
+    output = np.vstack([output_of(forward, rows[at : at + size]) for at in range(0, n, size)])
     binary = output.shape[1] == 1
     with np.errstate(all="ignore"):
         of_logits = losses.class_probabilities("binary" if binary else "multinomial", output)
         as_given = np.hstack([1 - output, output]) if binary else output / output.sum(1)[:, None]
-        seen = output if _leaves_0_to_1(output) else np.vstack([output, _far_out(forward, X)])
+        seen = output if _leaves_0_to_1(output) else np.vstack([output, *_far_out(forward, d)])
     if _leaves_0_to_1(seen):
         return [of_logits]
     return [as_given, of_logits] if (seen == seen[0]).all() else [as_given]
@@ -79,7 +81,7 @@ def link_of(forward: Forward, theta: Theta) -> Link | None:
 
 
 def output_of(forward: Forward, X: Any) -> Matrix:
-    output = forward(X.toarray() if hasattr(X, "toarray") else np.array(X))
+    output = forward(X.toarray() if hasattr(X, "toarray") else copy(X))
     if hasattr(output, "detach"):
         output = output.detach().cpu().double()
     return np.asarray(output, dtype=np.float64).reshape(X.shape[0], -1)
@@ -109,10 +111,10 @@ def _leaves_0_to_1(output: Matrix) -> bool:
     return bool(((output < 0) | (output > 1 + 1e-6)).any())
 
 
-def _far_out(forward: Forward, X: Any) -> Matrix:
+def _far_out(forward: Forward, d: int) -> list[Matrix]:
     """A few logits may happen to lie between 0 and 1, but not on rows far from the data."""
-    rows = FAR * np.random.default_rng(0).normal(size=(4, X.shape[1]))
+    rows = FAR * np.random.default_rng(0).normal(size=(4, d))
     try:
-        return output_of(forward, np.vstack([rows, -rows]))
+        return [output_of(forward, np.vstack([rows, -rows]))]
     except Exception:  # it takes only rows like the data's, such as codes of categories
-        return output_of(forward, X[:2])
+        return []

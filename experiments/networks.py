@@ -91,7 +91,7 @@ class Network:
 
         def up_to_the_layer(rows: Matrix) -> Any:
             self.forward(rows)
-            return seen[-1]
+            return seen[-1] if seen else rows  # it may use the layer's weights without a call
 
         vars(layer)[method] = listening  # Keras has no hooks
         try:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from inspect import isroutine
 from itertools import permutations, product
 from typing import Any
 
@@ -26,6 +27,7 @@ from .. import forward
 from ..explain import explain
 from ..explain_options import AgreementOptions
 from ..models import Model, as_model, as_network
+from ..networks import Network
 from .options import AllRowsOptions
 
 AFTER_THE_STEPS = (
@@ -40,6 +42,7 @@ class _Side:
     model: Model | None
     """None for a port whose weights cannot be read."""
     run: forward.Forward | None
+    network: Network | None
 
 
 @dataclass(frozen=True)
@@ -84,14 +87,18 @@ def assert_agree(a: Any, b: Any, X: Any, y: Any = None, **options: Any) -> None:
         f"is {gap.largest:.3g} (tolerance={agreement.tolerance:g}), and {gap.differ:,} of "
         f"{gap.rows:,} labels differ."
     )
-    why = [*_in_a_forward_pass(sides, agree)] or _in_the_weights(a, b, rows, options)
+    why = (
+        [*_in_a_forward_pass(sides, agree)]
+        or [*_in_the_copying(*sides)]
+        or _in_the_weights(a, b, rows, options)
+    )
     raise AssertionError("\n".join([lead, *why]))
 
 
 def _side(given: Any) -> _Side:
     """A network is run whatever it computes, and its weights serve only to name a fault."""
     network, run = as_network(given), forward.forward_of(given)
-    # Their own models take frames and text, where a port is given an array of numbers.
+    # The weights of these stand for them, and are matched to the columns by name.
     if not network and type(given).__module__.startswith(("sklearn.", "logitlab.")):
         run = None
     try:
@@ -99,8 +106,9 @@ def _side(given: Any) -> _Side:
     except InputError:
         if run is None:
             raise
-        return _Side(getattr(given, "__name__", type(given).__name__), None, run)
-    return _Side(model.weights.source, model, None if model.preprocessing is not None else run)
+        return _Side(getattr(given, "__name__", type(given).__name__), None, run, network)
+    run = None if model.preprocessing is not None else run
+    return _Side(model.weights.source, model, run, network)
 
 
 def _steps(side: _Side) -> Any:
@@ -120,14 +128,50 @@ def _in_a_forward_pass(sides: tuple[_Side, _Side], agree: Callable[..., bool]) -
                     f"  Fix: Apply the same steps in its forward pass. {AFTER_THE_STEPS}"
                 )
         elif agree(weights, other) or agree(stepped, other):
-            yield (
-                f"Cause: {side.name} has the right weights, but its forward pass is wrong.\n"
-                "  Fix: Look for a sigmoid or softmax applied twice, an extra activation, or "
-                "scaling that differs from training's."
-            )
+            lead = f"Cause: {side.name} has the right weights, but"
+            if agree(side, replace(weights, model=replace(side.model, preprocessing=side.network))):
+                yield (
+                    f"{lead} it prepares its rows in another way.\n"
+                    "  Fix: Copy the scaler's own numbers: mean_ and scale_, or var_ for Keras's "
+                    "Normalization. The std of pandas and torch divides by n - 1, and scale_ by n."
+                )
+            else:
+                yield (
+                    f"{lead} its forward pass is wrong.\n"
+                    "  Fix: One output takes one sigmoid, and several take one softmax across each "
+                    "row. Look for another or a second activation, or scaling that differs from "
+                    "training's."
+                )
+
+
+def _in_the_copying(first: _Side, second: _Side) -> Iterator[str]:
+    """Weights that are equal to float32's last digits were copied, not trained."""
+    if not (first.model and second.model):
+        return
+    a, b = first.model.weights, second.model.weights
+    if a.intercept is None or b.intercept is None or a.coef.shape != b.coef.shape:
+        return
+    if a.names and b.names and a.names != b.names:  # then their order does not matter
+        return
+
+    def same(one: Matrix, two: Matrix) -> bool:
+        return one.shape == two.shape and np.allclose(one, two, rtol=1e-6, atol=0)
+
+    lead = f"Cause: {first.name} and {second.name} hold the same weights"
+    if same(a.coef, b.coef):
+        if not same(a.intercept, b.intercept):
+            yield f"{lead}, but not the same intercept.\n  Fix: Copy intercept_ into the bias too."
+    elif same(np.sort(a.coef, axis=None), np.sort(b.coef, axis=None)):
+        yield (
+            f"{lead}, in another order.\n"
+            "  Fix: Keep the order of get_feature_names_out() and of classes_. torch's weight is "
+            "coef_, and Keras's kernel is coef_.T: transposed, not reshaped."
+        )
 
 
 def _in_the_weights(a: Any, b: Any, rows: _Rows, options: dict[str, Any]) -> list[str]:
+    if isroutine(a) or isroutine(b):
+        return ["A function shows no weights. To learn the cause, pass the model inside it."]
     if not rows.labelled:
         return ["To learn the cause, pass the training rows and their labels as X and y."]
     try:
@@ -141,9 +185,9 @@ def _in_the_weights(a: Any, b: Any, rows: _Rows, options: dict[str, Any]) -> lis
 
 def _disagreement(sides: tuple[_Side, ...], rows: _Rows) -> Disagreement:
     """With the fewest classes that suit both."""
-    ran = [_run(side.name, side.run, rows) for side in sides if side.run is not None]
+    ran = [_run(side, side.run, rows) for side in sides if side.run is not None]
     models = [side.model for side in sides if side.model and side.run is None]
-    inputs = [_features(model, rows) for model in models]
+    inputs = [_features(side, rows) for side in sides if side.run is None]
     classes = next((model.weights.classes for model in models if model.weights.classes), ())
 
     def among(n_classes: int) -> Disagreement:
@@ -163,33 +207,59 @@ def _disagreement(sides: tuple[_Side, ...], rows: _Rows) -> Disagreement:
     return among(max([len(classes), 2, *(len(model.weights.coef) for model in models[:1])]))
 
 
-def _run(name: str, run: forward.Forward, rows: _Rows) -> list[Matrix]:
-    """Numbers reach it untouched, missing values too: filling them in is the port's job."""
-    X: Any = None
-    if rows.as_they_are and not isinstance(rows.y, str):
-        with suppress(InputError):
-            X = from_array(rows.X).values
-    if X is None:
-        X = _features(None, rows)[0]
+def _run(side: _Side, run: forward.Forward, rows: _Rows) -> list[Matrix]:
+    failures: dict[str, Exception] = {}
+    for X in _forms(side, rows):
+        try:
+            return forward.probabilities(run, X.matrix if isinstance(X, Sparse) else X)
+        except Exception as error:  # from the user's own code
+            form = "the data frame" if X is rows.X and _is_frame(X) else None
+            failures[form or f"an array with rows of {X.shape[1]} features"] = error
+    said = " and ".join(f"on {form} ({type(e).__name__}: {e})" for form, e in failures.items())
+    raise InputError(f"{side.name} fails {said}.") from failures.popitem()[1]
+
+
+def _forms(side: _Side, rows: _Rows) -> list[Any]:
+    """The rows reach it untouched, missing values too: filling them in is the port's job.
+
+    An array comes first, because code for frames fails on one, where code for arrays may not fail
+    on a frame but give other numbers.
+    """
+    if not rows.as_they_are or isinstance(rows.y, str):
+        return [_features(side, rows)[0]]
+    frame = [rows.X] if _is_frame(rows.X) and not side.network else []
+    with suppress(InputError):
+        return [from_array(rows.X).values, *frame]
     try:
-        return forward.probabilities(run, X.matrix if isinstance(X, Sparse) else X)
-    except (RuntimeError, ValueError, TypeError, IndexError) as error:
-        said = str(error).rstrip(".")
-        raise InputError(f"{name} fails on rows of {X.shape[1]} features: {said}.") from error
+        return [*frame, _features(side, rows)[0]]
+    except InputError:
+        if frame:
+            return frame
+        raise
 
 
-def _features(model: Model | None, rows: _Rows) -> tuple[Features, tuple[str, ...]]:
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "columns")
+
+
+def _features(side: _Side, rows: _Rows) -> tuple[Features, tuple[str, ...]]:
     """The features that the weights apply to, and their names."""
     X = rows.X
-    if model and model.preprocessing is not None:
+    if (steps := _steps(side)) is not None:
         try:
-            X = model.preprocessing.transform(X)
+            X = steps.transform(X)
         except (ValueError, TypeError, KeyError) as error:
-            raise InputError(f"{model.weights.source} cannot take these rows: {error}") from error
+            raise InputError(f"{side.name} cannot take these rows: {error}") from error
     elif rows.labelled:
         split = holdout(load(X, rows.y, rows.reading), AllRowsOptions())
         return split.train.X, split.features
-    records = from_array(X)
+    try:
+        records = from_array(X)
+    except InputError as error:
+        if _is_frame(X) and error.__cause__:
+            message = f"{side.name} takes numbers, and X has other columns ({error.__cause__})."
+            raise InputError(message) from error
+        raise
     if isinstance(records.values, np.ndarray) and np.isnan(records.values).any():
         raise InputError("X has missing values: fill them in as the models' training rows were.")
     return records.values, tuple(map(str, getattr(X, "columns", records.schema.columns)))

@@ -93,6 +93,8 @@ def check_loss(
         if isinstance(labelling, Cause):
             return LossCheck("faulty", (labelling,))
         match = _matched(module, theirs, labelling)
+    if match is None and module.misreads_scores:
+        return LossCheck("faulty", (faults.SIGMOID_MISSING,), notes=module.notes)
     if match is None:
         return LossCheck("undecided", (faults.UNKNOWN_LOSS,), notes=module.notes)
     return _judged(match, module, theirs, C)

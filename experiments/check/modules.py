@@ -25,6 +25,8 @@ class Module(ABC):
     """Whether each output has a row of weights."""
     decoupled: str | None = None
     """An optimizer whose weight decay is no penalty at all."""
+    misreads_scores = False
+    """Whether raw scores were seen to reach a loss that takes probabilities, and does not raise."""
     notes: tuple[str, ...] = ()
 
     @staticmethod
@@ -135,6 +137,7 @@ class _Keras(Module):
             raise InputError("Give a loss, or compile the model with one.")
         self.model, self.loss = model, keras.losses.get(loss)
         self._take(model.trainable_variables, n_features)
+        self._takes_probabilities = _takes_probabilities(model.loss if loss is None else loss)
         if any(variable.constraint for variable in self.variables):
             raise InputError("The model constrains its weights, which no gradient shows.")
         self.decays = [0.0] * len(self.variables)
@@ -176,5 +179,14 @@ class _Keras(Module):
             else:  # as in fit(), a plain function's value for each row is averaged
                 terms = [tf.reduce_mean(self.loss(labels, output)), *self.model.losses]
                 loss = tf.add_n([tf.cast(tf.reduce_sum(term), dtype) for term in terms])
+        self.misreads_scores |= self._takes_probabilities and bool(np.min(output) < 0)
         slopes = tape.gradient(loss, self.variables)
         return float(loss), [s if s is None else s.numpy().astype(np.float64) for s in slopes]
+
+
+def _takes_probabilities(loss: Any) -> bool:
+    """Keras's cross-entropies do unless told otherwise, whether named, functions or objects."""
+    (loss, *_) = loss if isinstance(loss, list | tuple) else [loss]
+    name = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
+    own = isinstance(loss, str) or loss.__module__.startswith("keras")
+    return own and "crossentropy" in name.lower() and not getattr(loss, "from_logits", False)

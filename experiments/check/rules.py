@@ -17,8 +17,8 @@ from ...core.problem import Link
 
 BROADCAST = "an n × n table of errors, because a column (n, 1) is broadcast against a row (n,)"
 BROADCAST_FIX = "Give the scores and y the same shape before they meet: call .ravel() on both."
-RAW_SCORES = "raw scores in a loss that expects probabilities (the sigmoid is missing)"
-RAW_SCORES_FIX = "Use BCEWithLogitsLoss or from_logits=True, or end the model with a sigmoid."
+RAW_SCORES = "raw scores in a loss that expects probabilities (no sigmoid or softmax)"
+RAW_SCORES_FIX = "Use BCEWithLogitsLoss or from_logits=True, or end with a sigmoid or softmax."
 SOFTMAX_FIX = "Divide each row by its own sum: e / e.sum(axis=1, keepdims=True), or dim=1."
 SIGMOID_FIX = "The sigmoid is 1 / (1 + np.exp(-z))."
 

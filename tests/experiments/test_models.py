@@ -79,6 +79,7 @@ def test_a_module_may_choose_its_columns():
         Port(lambda m, x: (x @ m.w + m.b).sigmoid(), w=W[0], b=B),
         Port(lambda m, x: x @ m.theta[1:] + m.theta[0], theta=torch.cat([B, W[0]])),
         Port(lambda m, x: x @ m.theta[:-1] + m.theta[-1], theta=torch.cat([W[0], B])),
+        Port(lambda m, x: x @ m.fc.weight.T + m.fc.bias, fc=linear()),
         nn.utils.parametrizations.weight_norm(linear()),
     ],
 )

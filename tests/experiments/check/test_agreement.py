@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import logitlab
 from support import make_data
@@ -127,6 +128,9 @@ def test_a_port_of_a_pipeline_must_scale_as_it_does():
     refits = torch.nn.BatchNorm1d(4, eps=1e-12, affine=False, track_running_stats=False)
     with pytest.raises(AssertionError, match="forward pass is wrong"):
         logitlab.assert_agree(pipeline, torch.nn.Sequential(refits, layer), raw)
+    scaler.running_var[:] = torch.tensor(raw.var(axis=0, ddof=1))
+    with pytest.raises(AssertionError, match="prepares its rows in another way"):
+        logitlab.assert_agree(pipeline, torch.nn.Sequential(scaler, layer), raw)
     with pytest.raises(logitlab.InputError, match=r"rows of 4 features.*pipeline\[-1\]"):
         logitlab.assert_agree(pipeline, torch.nn.Linear(6, 1), raw)
 
@@ -155,3 +159,41 @@ def test_a_class_of_ones_own_is_judged_by_its_predict_proba():
 
     with pytest.raises(AssertionError, match="300 of 300 labels"):
         logitlab.assert_agree(model, Port(), X)
+
+
+@pytest.mark.parametrize("labels", [None, y])
+@pytest.mark.parametrize("levels", [["basic", "plus", "team"], [1, 2, 3]])
+def test_a_served_function_may_take_the_data_frame(labels, levels):
+    frame = pd.DataFrame({"fee": X[:, 0], "plan": np.repeat([levels], 100, axis=0).ravel()})
+    frame.index, before = X[:, 1], frame.to_numpy().copy()
+    columns = make_column_transformer((StandardScaler(), ["fee"]), (OneHotEncoder(), ["plan"]))
+    pipeline = make_pipeline(columns, LogisticRegression()).fit(frame, y)
+
+    def served(rows, stretch=1):
+        rows["fee"] = (rows.fee - X[:, 0].mean()) / X[:, 0].std() * stretch
+        features = pd.get_dummies(rows, columns=["plan"]).to_numpy(float)
+        return pipeline[-1].predict_proba(features)
+
+    logitlab.assert_agree(pipeline, served, frame, labels)
+    logitlab.assert_agree(pipeline, pipeline.predict_proba, frame, labels)
+    np.testing.assert_array_equal(frame, before)
+    with pytest.raises(AssertionError, match="function shows no weights"):
+        logitlab.assert_agree(pipeline, lambda rows: served(rows, 2), frame, labels)
+    with pytest.raises(logitlab.InputError, match=r"the data frame \(KeyError: 'age'"):
+        logitlab.assert_agree(pipeline, lambda rows: rows["age"], frame, labels)
+    with pytest.raises(logitlab.InputError, match=r"^Linear .*pipeline\[-1\]"):
+        logitlab.assert_agree(pipeline, linear_of(pipeline[-1]), frame, labels)
+
+
+def test_a_slip_in_copying_is_not_blamed_on_training():
+    rows, labels = make_data(300, 4, 3)
+    model = fitted(rows, labels)
+    W, b = model.coef_, model.intercept_
+    for port, words in [
+        ((W.astype("float32"), 0 * b), "not the same intercept"),
+        ((W[:, [1, 0, 2, 3]], b), "in another order"),
+        ((W.T.reshape(3, 4), b), "in another order"),
+    ]:
+        with pytest.raises(AssertionError, match=words) as failure:
+            logitlab.assert_agree(model, port, rows, labels)
+        assert str(failure.value).count("Cause:") == 1

@@ -175,6 +175,11 @@ report(model, None, rng.integers(3, size=200))
 model = network(kernel_regularizer=keras.regularizers.L2(1 / 200))
 model.compile("sgd", ["binary_crossentropy"], loss_weights=[2.0])
 assert logitlab.check_loss(model, None, X, y, C=1).code == "correct"
+for units, loss in [(1, "binary_crossentropy"), (2, keras.losses.SparseCategoricalCrossentropy())]:
+    found = logitlab.check_loss(network(units=units, activation=None), loss, X, y)
+    assert [cause.code for cause in found.causes] == ["sigmoid_missing"]
+smoothed = keras.losses.BinaryCrossentropy(from_logits=True, label_smoothing=0.2)
+assert logitlab.check_loss(network(activation=None), smoothed, X, y).code == "undecided"
 with pytest.raises(logitlab.InputError, match="constrains"):
     report(network(kernel_constraint="non_neg"))
 """
