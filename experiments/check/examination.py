@@ -159,7 +159,8 @@ def _method(inspection: Inspection, found: Objective, n_rows: int) -> str:
         optimizer += ", a row at a time," if inspection.batch == 1 else ", in batches,"
     words = wording.describe(found)
     if inspection.code == "faulty":
-        words = f"the log loss (as meant), with{words.partition(', with')[2]}"
+        optimizer = f"faults aside, {optimizer}"
+        words = f"the log loss, with{words.partition(', with')[2]}"
     strength = f" (λ = {1 / (found.C * n_rows):.4g})" if math.isfinite(found.C) else ""
     sentence = f"{optimizer}{' on' * bool(inspection.optimizer)} {words}{strength}."
     return sentence[0].upper() + sentence[1:]

@@ -63,10 +63,16 @@ INTERCEPT_OUTSIDE = Cause(
     "The intercept is added after the sigmoid, not to the scores.",
     "Compute sigmoid(X @ w + b).",
 )
-INTERCEPT_PENALISED = wording.cause("intercept", Objective(intercept="penalized"), Objective(), 1)
+INTERCEPT_PENALISED = replace(
+    wording.cause("intercept", Objective(intercept="penalized"), Objective(), 1),
+    fix="Leave the intercept out of the penalty: theta[1:] alone, if it comes first. In torch, "
+    "give the bias a parameter group with weight_decay=0.",
+)
 FROZEN_INTERCEPT = replace(
     wording.cause("intercept", Objective(intercept="none"), Objective(), 1),
     message="The intercept (bias) is not updated: it stays at its start.",
+    fix="Update it too: b -= lr * error.mean(axis=0). Several classes need the axis, since their "
+    "errors sum to zero.",
 )
 LR_IGNORED = Cause(
     "lr_ignored",

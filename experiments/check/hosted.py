@@ -17,7 +17,6 @@ import numpy as np
 from loky import cpu_count
 
 from ...core.arrays import Indices, Matrix
-from ...core.errors import InputError
 from .script import load_script
 from .signature import Signature, read_signature
 
@@ -86,14 +85,7 @@ def load(code: Any, name: str | None) -> tuple[Signature, list[str]]:
     os.environ["MPLBACKEND"] = "agg"  # plt.show() must not wait for a window to be closed
     passed_over: list[str] = []
     if name is not None:
-        module, passed_over = load_script(Path(code), name)
-        if not hasattr(module, name):
-            own = [
-                k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__
-            ]
-            listed = ", ".join(own) or "none"
-            raise InputError(f"{Path(code).name} has no function named {name}; it has {listed}.")
-        code = getattr(module, name)
+        code, passed_over = load_script(Path(code), name)
     if not isinstance(code, type):
         code = getattr(code, "fit", code)
     _code, _signature, _rewinds = code, read_signature(code), list(_generators(code))

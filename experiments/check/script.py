@@ -6,30 +6,40 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+from ...core.errors import InputError
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
-def load_script(path: Path, name: str) -> tuple[ModuleType, list[str]]:
-    """The module, and the errors of the statements that were passed over.
+def load_script(path: Path, name: str) -> tuple[Any, list[str]]:
+    """The function or class, and the errors of the statements that were passed over.
 
     Statements that use `name` are the script's own training run, and are left out. Others that
     fail, as when its data file is not here, do not stop the definitions after them.
     """
     tree, errors = ast.parse(path.read_bytes(), str(path)), []
+    name = _holder(tree, name)
+    never_set: set[str] = set()
 
     @contextmanager
     def passing_over(line: int) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:
-            errors.append(f"line {line} ({type(error).__name__}: {error})")
+            if isinstance(error, NameError) and error.name in never_set:  # more of its own run
+                never_set.update(*(_names(n, ast.Store) for n in tree.body if n.lineno == line))
+            else:
+                errors.append(f"line {line} ({type(error).__name__}: {error})")
 
     users, body = _users(tree, name), []
     for node in tree.body:
         if isinstance(node, DEFINITIONS) or name in _names(node, ast.Store):
             body.append(node)
-        elif not users & _names(node, ast.Load) and not _is_text(node):
+        elif users & _names(node, ast.Load):
+            never_set |= _names(node, ast.Store)
+        elif not _is_text(node):
             guard = ast.parse(f"__passing_over__({node.lineno})", mode="eval").body
             body.append(ast.copy_location(ast.With([ast.withitem(guard)], [node]), node))
     tree.body = body
@@ -37,7 +47,19 @@ def load_script(path: Path, name: str) -> tuple[ModuleType, list[str]]:
     vars(module).update(__file__=str(path), __passing_over__=passing_over)
     sys.argv[:], sys.path[:0] = [str(path)], [str(path.parent)]
     exec(compile(tree, str(path), "exec", dont_inherit=True), vars(module))
-    return module, errors
+    if not hasattr(module, name):
+        defined = (n.name for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef))
+        listed = ", ".join(dict.fromkeys(defined)) or "none"
+        raise InputError(f"{path.name} has no function named {name}; it has {listed}.")
+    return getattr(module, name), errors
+
+
+def _holder(tree: ast.Module, name: str) -> str:
+    """The class, for `Class.fit`, and for `fit` where that is only the method of one class."""
+    holders = [node for node in tree.body if name in _names(node, ast.Store)]
+    if name == "fit" and len(holders) == 1 and isinstance(holders[0], ast.ClassDef):
+        return holders[0].name
+    return name.removesuffix(".fit")
 
 
 def _is_text(node: ast.stmt) -> bool:
@@ -46,10 +68,11 @@ def _is_text(node: ast.stmt) -> bool:
 
 
 def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
-    """A definition within the node stores its name."""
+    """A definition or an import within the node stores its name."""
     inside = list(ast.walk(node))
     found = {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
     defined = {n.name for n in inside if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+    defined |= {n.asname or n.name for n in inside if isinstance(n, ast.alias)}
     return found | defined if use is ast.Store else found
 
 
