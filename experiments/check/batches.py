@@ -15,7 +15,7 @@ from .program import Program, dense
 from .readings import Reading
 from .resting import ELSEWHERE, NOISE, left_at, long_runs
 from .rules import Rule, rules
-from .symptoms import ignores_order, overflows, rescales
+from .symptoms import ignores_order, named_fault, overflows, rescales
 from .tracing import lr_for, pace, trace
 from .updates import EXACT, OPTIMIZERS, Update, find_update, weighted_rules
 
@@ -57,7 +57,7 @@ def _on_many_batches(setup: Setup, inspection: Inspection, update: Update) -> In
         if lefts[-1] < NOISE * (2 if len(lefts) >= 4 and not run.settled else 1):
             spoilt = overflows(setup, reading, update)
             return inspection.because(faults.OVERFLOW) if spoilt else inspection
-        if run.settled and (named := run.named):
+        if run.settled and (named := named_fault(setup, run)):
             return replace(inspection, causes=faults.of_rule(named.rule), rule=named.rule)
         # Longer and gentler runs that get no nearer are not held back by noise or by time.
         if len(lefts) > 2 and min(lefts) > ELSEWHERE and 0.85 < lefts[-1] / lefts[-2] < 1.18:

@@ -80,7 +80,7 @@ def establish(program: Program, theirs: Data) -> Setup:
                 unread = unread or _unreadable(short, probe)
                 break
         if broadcast:
-            raise Stuck(broadcast)
+            raise Stuck(_unless_meant(broadcast, given))
     program.feed = given
     if unread:
         raise Stuck(unread, faulty=unread.code == "no_weights")
@@ -131,10 +131,17 @@ def _likely_slip(program: Program, probe: Data, error: WorkerError) -> Iterator[
     if faults.RAW_SCORES_RAISE in error.message:
         yield faults.SIGMOID_MISSING
     elif error.code == "exception":
-        program.feed = replace(program.feed, column=not program.feed.column)
+        given = program.feed
+        program.feed = replace(given, column=not given.column)
         with tolerating_exceptions():
             program.call(probe, SMALL_LR, 2)
             right, wrong = ("(n, 1)", "(n,)") if program.feed.column else ("(n,)", "(n, 1)")
             message = f"It runs when y has shape {right} but not {wrong}: a column (n, 1) meets "
             message += "a row (n,), and they broadcast or clash."
-            yield replace(faults.broadcast(""), message=message)
+            yield _unless_meant(replace(faults.broadcast(""), message=message), given)
+
+
+def _unless_meant(broadcast: Cause, given: Feed) -> Cause:
+    """Code that is right for y as a column looks the same."""
+    hint = " If it is meant to be given y as (n, 1), check it so: logitlab.check(fit, X, y)."
+    return broadcast if given.column else replace(broadcast, fix=broadcast.fix + hint)

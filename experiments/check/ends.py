@@ -5,7 +5,7 @@ from .calling import Setup
 from .inspection import Inspection
 from .probes import resized
 from .resting import AT_REST, ELSEWHERE, NOISE, Run, at_rest, carried, long_runs
-from .symptoms import climbs
+from .symptoms import climbs, named_fault
 
 
 def by_its_end(setup: Setup, lr: float) -> Inspection:
@@ -22,7 +22,7 @@ def by_its_end(setup: Setup, lr: float) -> Inspection:
     if not runs:
         return setup.finding(faults.UNDECIDED)
     last, best = runs[-1], min(runs, key=lambda run: run.sound.left_unpenalised)
-    if named := last.named:
+    if named := named_fault(setup, last):
         return Inspection(faults.of_rule(named.rule), named.reading, named.rule)
     if best.sound.left_unpenalised < 3 * AT_REST and best.unsound.left > best.sound.left / 2:
         return Inspection((), best.sound.reading, best.sound.rule, rough=True)

@@ -19,7 +19,8 @@ NO_UPDATE = Cause(
     "no_update",
     "The weights never move from their start.",
     "Assign the update (w -= lr * gradient, or optimizer.step()), and return the weights that "
-    "were updated. Check that the gradient is not zeroed or detached first.",
+    "were updated. Check that they are floats, that the loop does not break at once, and that "
+    "the gradient is not zeroed or detached first.",
 )
 SINGLE_STEP = Cause(
     "single_step",
@@ -53,16 +54,23 @@ STALE = Cause(
     "Every step uses the gradient from the start: the predictions are not recomputed.",
     "Compute the scores and the error inside the loop.",
 )
-UNUSED_INTERCEPT = Cause(
-    "intercept_unused",
-    "The intercept is updated, but never added to the scores.",
-    "Compute the scores as X @ w + b.",
-)
-INTERCEPT_OUTSIDE = Cause(
-    "intercept_outside",
-    "The intercept is added after the sigmoid, not to the scores.",
-    "Compute sigmoid(X @ w + b).",
-)
+MISPLACED_INTERCEPT = {
+    "unused": Cause(
+        "intercept_unused",
+        "The intercept is updated, but never added to the scores.",
+        "Compute the scores as X @ w + b.",
+    ),
+    "outside": Cause(
+        "intercept_outside",
+        "The intercept is added after the sigmoid, not to the scores.",
+        "Compute sigmoid(X @ w + b).",
+    ),
+    "subtracted": Cause(
+        "intercept_subtracted",
+        "The intercept is subtracted from the scores, as in exp(-X @ w + b).",
+        "Put the whole score in brackets: exp(-(X @ w + b)).",
+    ),
+}
 INTERCEPT_PENALISED = replace(
     wording.cause("intercept", Objective(intercept="penalized"), Objective(), 1),
     fix="Leave the intercept out of the penalty: theta[1:] alone, if it comes first. In torch, "
@@ -176,7 +184,7 @@ def of_rule(rule: Rule) -> tuple[Cause, ...]:
     if rule.objective.flipped:
         causes.append(wording.cause("flipped", rule.objective, Objective(), 1))
     if rule.intercept != "inside":
-        causes.append(UNUSED_INTERCEPT if rule.intercept == "unused" else INTERCEPT_OUTSIDE)
+        causes.append(MISPLACED_INTERCEPT[rule.intercept])
     return tuple(causes)
 
 

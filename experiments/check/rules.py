@@ -125,8 +125,8 @@ class Rule:
 
     objective: Objective
     loss: Loss = LOSSES["logistic"]
-    intercept: Literal["inside", "unused", "outside"] = "inside"
-    """Whether it is added to the scores, never added, or added after the sigmoid."""
+    intercept: Literal["inside", "unused", "outside", "subtracted"] = "inside"
+    """Whether it is added to the scores, never added, added after the sigmoid, or subtracted."""
 
     @property
     def sound(self) -> bool:
@@ -137,7 +137,7 @@ class Rule:
         """Each row's slope in its scores. `theta` is in the units of training."""
         rows, scaling = data.weighted_rows(self.objective), data.scaling(self.objective)
         z = losses.scores(rows.X, scaling.to_file_units(theta))
-        z -= (self.intercept != "inside") * theta[-1]
+        z -= {"inside": 0, "subtracted": 2}.get(self.intercept, 1) * theta[-1]
         errors = self.loss.slope(self.objective.multiclass, z, rows.y)
         return rows.weighted(errors + (self.intercept == "outside") * theta[-1])
 
@@ -167,6 +167,6 @@ def rules(data: Data, outputs: int) -> Iterator[Rule]:
         known = [(name, loss) for name, loss in LOSSES.items() if loss.softmax or not softmax]
         yield from (Rule(replace(base, loss=n), loss) for n, loss in known if n != "logistic")
         yield from (Rule(base, slip) for slip in (*SLIPS, *SOFTMAX_SLIPS * softmax))
-        yield from (Rule(base, intercept="unused"), Rule(base, intercept="outside"))
+        yield from (Rule(base, intercept=slip) for slip in ("unused", "outside", "subtracted"))
         if outputs <= 2:
             yield Rule(replace(base, flipped=True))

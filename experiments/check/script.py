@@ -20,7 +20,7 @@ def load_script(path: Path, name: str) -> tuple[Any, list[str]]:
     fail, as when its data file is not here, do not stop the definitions after them.
     """
     tree, errors = ast.parse(path.read_bytes(), str(path)), []
-    name = _holder(tree, name)
+    name, _, method = _in_full(tree, name).partition(".")
     never_set: set[str] = set()
 
     @contextmanager
@@ -51,15 +51,20 @@ def load_script(path: Path, name: str) -> tuple[Any, list[str]]:
         defined = (n.name for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef))
         listed = ", ".join(dict.fromkeys(defined)) or "none"
         raise InputError(f"{path.name} has no function named {name}; it has {listed}.")
-    return getattr(module, name), errors
+    code = getattr(module, name)
+    if method in ("", "fit"):
+        return code, errors
+    if not isinstance(code, type) or not hasattr(code, method) or hasattr(code, "fit"):
+        raise InputError(f"To check {name}.{method}, call it from a function fit(X, y, lr, steps).")
+    return type(name, (code,), {"fit": getattr(code, method)}), errors
 
 
-def _holder(tree: ast.Module, name: str) -> str:
-    """The class, for `Class.fit`, and for `fit` where that is only the method of one class."""
+def _in_full(tree: ast.Module, name: str) -> str:
+    """`Class.fit` for `fit`, where that is only the method of one class."""
     holders = [node for node in tree.body if name in _names(node, ast.Store)]
     if name == "fit" and len(holders) == 1 and isinstance(holders[0], ast.ClassDef):
-        return holders[0].name
-    return name.removesuffix(".fit")
+        return f"{holders[0].name}.fit"
+    return name
 
 
 def _is_text(node: ast.stmt) -> bool:

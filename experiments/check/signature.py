@@ -100,6 +100,10 @@ def read_signature(code: Any) -> Signature:
             f"Cannot tell what to pass for {', '.join(unknown)}. Give it a default, or wrap your "
             "code in a function fit(X, y, lr, steps)."
         )
+    if isinstance(code, type) and not hasattr(code, "fit") and "y" not in found:
+        raise InputError(
+            f"{code.__name__} has no fit. Name its method: FILE.py:{code.__name__}.train."
+        )
     if not {"X", "y"} <= found.keys():
         raise InputError("The function must take the rows and labels: fit(X, y, lr, steps).")
     lr, steps = (

@@ -8,7 +8,7 @@ from .calling import SMALL_LR, Setup
 from .probes import resized
 from .program import bounded, dense
 from .readings import Reading
-from .resting import accounts
+from .resting import Rest, Run, accounts
 from .rules import textbook
 from .tracing import LONGEST_LR, start_of
 from .updates import Path, Update
@@ -74,6 +74,12 @@ def rescales(setup: Setup) -> bool:
         other is not None and np.isclose(plain, other * factor, 1e-4, 0).mean() > 0.6
         for other, factor in ((shifted, 1), (stretched, 1), (stretched, 4))
     )
+
+
+def named_fault(setup: Setup, run: Run) -> Rest | None:
+    """A scaler that the code does not use could make a faulty rule fit its end by chance."""
+    named = run.named
+    return named if named and (named.rule.objective.scaling == "none" or rescales(setup)) else None
 
 
 def skips_a_weight(setup: Setup) -> bool:

@@ -89,11 +89,12 @@ main()
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("name", ["fit", "Mine.fit"])
+@pytest.mark.parametrize("name", ["fit", "Mine.fit", "Mine.train"])
 def test_the_method_of_a_scripts_class_is_found_and_its_run_is_no_failure(tmp_path, name):
     method = DESCENT.partition("def fit(")[2].replace("\n", "\n    ")
     script = f"import numpy as np\nclass Mine:\n    def fit(self, {method}\n"
     script += "model = Mine()\nw, b = model.fit(np.eye(2), np.ones(2), 0.1, 10**9)\nprint(w)\n"
+    script = script.replace("fit", name.rpartition(".")[2])
     result = logitlab.check(written(tmp_path, script).removesuffix("fit") + name, X, y, steps=5)
     assert (result.code, result.notes) == ("correct", ())
 

@@ -360,6 +360,24 @@ def intercept_outside_the_sigmoid(X, y, lr, steps):
     return w, b
 
 
+def score_without_its_brackets(X, y, lr, steps):
+    """intercept_subtracted"""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(steps):
+        error = 1 / (1 + np.exp(-X @ w + b)) - y
+        w, b = w - lr * X.T @ error / len(y), b - lr * error.mean()
+    return w, b
+
+
+def penalty_summed_over_the_weights(X, y, lr, steps):
+    """unexplained"""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(steps):
+        error = _sigmoid(X @ w + b) - y
+        w, b = w - lr * (X.T @ error / len(y) + 0.1 * w.sum()), b - lr * error.mean()
+    return w, b
+
+
 def intercept_updated_after_the_loop(X, y, lr, steps):
     """intercept_missing"""
     w, b, error = np.zeros(X.shape[1]), 0.0, 0 * y
