@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -129,6 +129,18 @@ class Rows:
     def _results(self, function: Callable[..., T], args: tuple[Any, ...]) -> Iterator[T]:
         blocks = [self] if hasattr(function, "in_one_piece") else self.blocks()
         return (function(block, *args) for block in blocks)
+
+
+def stacked(blocks: Sequence[Rows]) -> Rows:
+    y, weights = np.concatenate([block.y for block in blocks]), None
+    if any(block.weights is not None for block in blocks):
+        weights = np.concatenate([block.weighted(np.ones(len(block.y))) for block in blocks])
+    if sparse := [block.X for block in blocks if isinstance(block.X, Sparse)]:
+        from scipy.sparse import vstack
+
+        matrix = vstack([X.matrix for X in sparse], format="csr")
+        return Rows(Sparse(matrix, sparse[0].offset), y, weights)
+    return Rows(np.vstack([np.asarray(block.X) for block in blocks]), y, weights)
 
 
 def add(first: Any, second: Any) -> Any:

@@ -166,7 +166,7 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def _solve(posed: Posed) -> tuple[Theta, int, str]:
     problem = posed.problem
-    solution = solve(problem, gap=DEFAULT_GAP)
+    solution = solve(problem, gap=DEFAULT_GAP, one_of_many=True)
     trouble = ""
     if not solution.certified:
         trouble = "The optimum could not be certified."

@@ -1,7 +1,6 @@
 """The reference solver: the optimum, and a bound on its own error. See docs/solver.md."""
 
 import math
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -21,19 +20,29 @@ from .threads import threaded
 __all__ = ["DEFAULT_GAP", "Solution", "gap_bound", "solve"]
 
 
-def solve(problem: Problem, *, gap: float | None = None, start: Theta | None = None) -> Solution:
-    """Minimise to a relative gap of `gap` or, by default, as far as float64 allows."""
+def solve(
+    problem: Problem,
+    *,
+    gap: float | None = None,
+    start: Theta | None = None,
+    one_of_many: bool = False,
+) -> Solution:
+    """Minimise to a relative gap of `gap` or, by default, as far as float64 allows.
+
+    With `one_of_many`, a middling problem gets the compiled kernels once earlier ones have paid for
+    loading them. The rounding then depends on what the process did before.
+    """
     if not problem.class_totals.all():
         raise InputError("Every class needs a training row with a weight above zero.")
     if problem.link == "ovr":
         starts = [None if start is None else start[:, [i]] for i in range(problem.n_classes)]
         parts = zip(problem.parts(), starts, strict=True)
-        return side_by_side([solve(part, gap=gap, start=own) for part, own in parts])
-    local = problem.in_memory
-    cores = threaded(problem.local_rows, problem.n_outputs) if local else nullcontext(problem.rows)
+        return side_by_side(
+            [solve(part, gap=gap, start=own, one_of_many=one_of_many) for part, own in parts]
+        )
     # A trial step may overflow; the line search then shortens it.
-    with cores as rows, np.errstate(all="ignore"):
-        return _solve(problem if rows is problem.rows else replace(problem, rows=rows), gap, start)
+    with threaded(problem, one_of_many=one_of_many) as shared, np.errstate(all="ignore"):
+        return _solve(shared, gap, start)
 
 
 def gap_bound(problem: Problem, theta: Theta) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import losses
 from ..arrays import Indices, Matrix, Theta, Vector
-from ..objective import hessian_sum
+from ..objective import gram, hessian_sum
 from ..problem import Link, Problem
 from ..rows import Rows, Sparse
 from .active_set import lasso_step
@@ -105,4 +105,10 @@ def _column_hessian(rows: Rows, link: Link, theta: Theta, columns: Indices | Non
             if isinstance(X, Sparse)
             else X[:, columns]
         )
-    return hessian_sum(Rows(X, rows.y, rows.weights), link, z)
+    rows = Rows(X, rows.y, rows.weights)
+    if theta.shape[1] > 1 and not theta[:-1].any():  # as at the start: all rows curve alike
+        one_row = Rows(np.empty((1, 0)), rows.y[:1])
+        between = hessian_sum(one_row, link, theta[-1:])
+        size = (rows.shape[1] + 1) * len(between)
+        return (gram(rows)[:, None, :, None] * between[:, None]).reshape(size, size)
+    return hessian_sum(rows, link, z)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Indices, Vector
 from ..problem import Problem
-from ..rows import Rows, class_totals
+from ..rows import Rows, class_totals, stacked
 from .frames import dense
 
 # Rows are taken in runs this long, so that no cache line is fetched for a single number.
@@ -51,7 +51,7 @@ def draw(problem: Problem, share: float) -> Sample:
     elif problem.in_memory:
         rows = problem.local_rows.take(_drawn(problem.y, rates))
     else:
-        rows = _stack(problem.rows.gather(_drawn_rows, rates))
+        rows = stacked(problem.rows.gather(_drawn_rows, rates))
     found = class_totals(rows, problem.n_classes)
     if not found.all():
         return Sample.whole(problem)
@@ -66,14 +66,6 @@ def _can_stride(problem: Problem, rates: Vector) -> bool:
         return False
     X = problem.X
     return isinstance(X, np.ndarray) and X.flags.c_contiguous and problem.n_features >= RUN
-
-
-def _stack(blocks: list[Rows]) -> Rows:
-    y = np.concatenate([block.y for block in blocks])
-    weights = None
-    if any(block.weights is not None for block in blocks):
-        weights = np.concatenate([block.weighted(np.ones(len(block.y))) for block in blocks])
-    return Rows(np.concatenate([block.X for block in blocks]), y, weights)
 
 
 def _drawn_rows(rows: Rows, rates: Vector) -> Rows:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,12 +14,14 @@ import numpy as np
 
 from ..arrays import Indices, Vector
 from ..cores import Team, cores
+from ..problem import Problem
 from ..rows import BLOCK_CELLS, Rows, RowSource, Sparse, add
 
 T = TypeVar("T")
 
 # In the units of `work`. Below these, threads and numba's import cost more than they save.
 SHARED_WORK, COMPILED_WORK = 1 << 19, 1 << 22
+_work_without_kernels = 0
 
 
 def work(rows: Rows) -> int:
@@ -115,15 +118,27 @@ def compiled(rows: RowSource) -> TypeGuard[Threaded]:
 
 
 @contextmanager
-def threaded(rows: Rows, outputs: int) -> Iterator[Rows]:
-    """`rows`, on as many cores as their size and the user's thread limits warrant."""
-    size = work(rows) * outputs
-    if size < 1 << 15 and rows.shape[1] * outputs < 64:  # BLAS itself would use no threads
-        yield rows
+def threaded(problem: Problem, *, one_of_many: bool = False) -> Iterator[Problem]:
+    """With its rows on as many cores as their size and the user's thread limits warrant."""
+    rows, k = problem.rows, problem.n_outputs
+    # On the smallest, BLAS itself would use no threads.
+    if not isinstance(rows, Rows) or (
+        (size := work(rows) * k) < 1 << 15 and rows.shape[1] * k < 64
+    ):
+        yield problem
         return
+    compiled = size >= COMPILED_WORK or (one_of_many and _paid_for(size))
     with cores() as team:
-        if size < SHARED_WORK:
-            yield rows
-        else:
-            compiled = size >= COMPILED_WORK
-            yield Threaded(rows.X, rows.y, rows.weights, team=team, compiled=compiled)
+        if compiled or size >= SHARED_WORK:
+            shared = Threaded(rows.X, rows.y, rows.weights, team=team, compiled=compiled)
+            problem = replace(problem, rows=shared)
+        yield problem
+
+
+def _paid_for(size: int) -> bool:
+    """Whether the kernels are loaded, or doing without them has cost as much as loading would."""
+    global _work_without_kernels
+    if size < SHARED_WORK / 2:  # calling them takes as long as they save
+        return False
+    _work_without_kernels += size
+    return f"{__package__}.kernels" in sys.modules or _work_without_kernels > 32 * COMPILED_WORK

@@ -1,13 +1,13 @@
 """Bringing a few rows into this process, wherever the rest of them are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Indices
 from ..problem import Problem
-from ..rows import BLOCK_CELLS, Rows, Sparse
+from ..rows import BLOCK_CELLS, Rows, stacked
 
 
 def unweighted(rows: Rows) -> Rows:
@@ -24,15 +24,6 @@ def pieces(rows: Rows, width: int) -> Iterator[Rows]:
         yield rows
     else:
         yield from (rows[start : start + size] for start in range(0, len(rows.y), size))
-
-
-def stacked(blocks: Sequence[Rows]) -> Rows:
-    y = np.concatenate([block.y for block in blocks])
-    if sparse := [block.X for block in blocks if isinstance(block.X, Sparse)]:
-        from scipy.sparse import vstack
-
-        return Rows(Sparse(vstack([X.matrix for X in sparse], format="csr"), sparse[0].offset), y)
-    return Rows(np.vstack([np.asarray(block.X) for block in blocks]), y)
 
 
 def class_counts(problem: Problem) -> Indices:

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Indices
 from ..problem import Problem
+from ..rows import stacked
 from .constraints import MAX_CELLS, UndecidedError
 from .programme import TIE, Answer
-from .sampling import stacked, unweighted
+from .sampling import unweighted
 from .wide import maximise_wide
 from .working_set import Tally, WorkingSet
 

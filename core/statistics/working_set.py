@@ -7,11 +7,11 @@ import numpy as np
 from ..arrays import Indices, Vector
 from ..losses import scores
 from ..problem import Problem
-from ..rows import Rows
+from ..rows import Rows, stacked
 from .constraints import Constraints, Mask, UndecidedError
 from .frame import Frame
 from .programme import TIE, Answer, maximise
-from .sampling import sample, stacked, unweighted
+from .sampling import sample, unweighted
 
 _MAX_ROUNDS = 100
 _MIN_BATCH = 1000

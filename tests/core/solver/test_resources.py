@@ -72,6 +72,21 @@ print(solve(Problem(Rows(X, np.arange(50_000) % 2), 2)).certified, "numba" in sy
     assert python(code).split() == ["True", "False"]
 
 
+def test_a_long_run_of_middling_fits_earns_the_compiler_and_keeps_its_weights():
+    code = """
+import sys, numpy as np
+from logitlab import LogitClassifier
+X = np.random.default_rng(0).normal(size=(60_000, 50))
+model, y = LogitClassifier(standardize=False), X[:, 0] + X[::-1, 1] > 0
+first, loaded = model.fit(X, y).coef_, []
+for _ in range(50):
+    loaded.append("numba" in sys.modules)
+    model.fit(X, y)
+print(loaded[20], loaded[-1], np.abs(model.coef_ - first).max() < 1e-12)
+"""
+    assert python(code).split() == ["False", "True", "True"]
+
+
 def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(tmp_path):
     package = tmp_path / "logitlab"
     shutil.copytree(ROOT / "core", package / "core", ignore=shutil.ignore_patterns("__pycache__"))
