@@ -68,7 +68,11 @@ def unknown_objective(truth: Truth, fit: Fit) -> Cause:
 def unfinished(truth: Truth, plan: Plan, fit: Fit) -> Cause:
     training, taken = plan.training, int(fit.steps[-1])
     where = f"After {taken:,} steps it is {_how_far(truth, fit)}"
-    easier = STANDARDISE if _unscaled(truth) else "Strengthen the penalty (a smaller --C)"
+    easier = "Strengthen the penalty (a smaller --C)"
+    if _unscaled(truth):
+        easier = STANDARDISE
+    elif not truth.problem.penalised:
+        easier = "Add a penalty (--C 1)"
     if not truth.solution.certified:
         message = "The reference could not certify an optimum in float64, so no run can be held"
         return Cause("uncertified", f"{message} to one.", f"{easier}.")

@@ -26,9 +26,7 @@ def pose(train: RowSource, classes: Sequence[Any], options: ObjectiveOptions) ->
     """Standardise `train`, which is in the file's units, and fold class weights into its rows."""
     train = train.map(_without_weightless_rows)
     totals = train.sum(class_totals, len(classes))
-    if not totals.all():
-        absent = classes[int(totals.argmin())]
-        raise InputError(f"The class '{absent}' has no training row with a weight above zero.")
+    require_every_class(totals, classes)
     scaling = Scaling.identity(train.shape[1])
     if options.standardize:
         scaling = moments(train).scaling(centre=options.intercept)
@@ -45,6 +43,12 @@ def pose(train: RowSource, classes: Sequence[Any], options: ObjectiveOptions) ->
         options.multiclass,
     )
     return Posed(problem, scaling, class_weights)
+
+
+def require_every_class(totals: Vector, classes: Sequence[Any]) -> None:
+    if not totals.all():
+        absent = classes[int(totals.argmin())]
+        raise InputError(f"The class '{absent}' has no training row with a weight above zero.")
 
 
 def _class_weights(setting: Any, classes: Sequence[Any], totals: Vector) -> Vector | None:

@@ -20,6 +20,7 @@ from ..core.explain.objective import Objective
 from ..core.explain.optimum import probabilities
 from ..core.explain.weights import Weights
 from ..core.options import SplitOptions, from_keywords
+from ..core.posing import require_every_class
 from ..core.rows import Rows, Sparse
 from .check.options import AllRowsOptions
 from .explain_options import AgreementOptions
@@ -116,9 +117,7 @@ def _read(
     split = holdout(dataset, splitting)
     rows, notes = split.train, (*dataset.notes, *split.notes)
     data = Data(rows, len(split.classes))
-    if not data.class_totals.all():
-        absent = split.classes[int(data.class_totals.argmin())]
-        raise InputError(f"The class '{absent}' has no training row with a weight above zero.")
+    require_every_class(data.class_totals, split.classes)
     name = str(source) if isinstance(source, str | os.PathLike) else dataset.name
     return split, data, Read(name, rows.shape[0], split.features, split.classes, notes)
 
