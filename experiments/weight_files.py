@@ -205,12 +205,21 @@ def _table(path: Path) -> Weights:
 
 
 def _names_first(rows: list[list[str]]) -> list[list[str]]:
-    """Without empty columns. Of the columns of words, the first holds the names."""
+    """Without empty columns or row numbers. Of the columns of words, the first holds the names."""
     columns = [column for column in zip(*rows, strict=True) if any(column)]
     if len(rows) > 2:
         words = [c for c in columns if all(_number(cell) is None for cell in c[1:])]
+        if words and len(columns) > 2 and _numbers_the_rows(columns[0]):
+            del columns[0]
         columns = [*words[:1], *(c for c in columns if c not in words)]
     return [list(row) for row in zip(*columns, strict=True)] or rows
+
+
+def _numbers_the_rows(column: tuple[str, ...]) -> bool:
+    """As the index that pandas and R write, which sorting leaves in any order."""
+    if column[0] in ("", "index", "Unnamed: 0"):
+        return all(cell.isdigit() for cell in column[1:])
+    return set(column) == set(map(str, range(len(column))))
 
 
 def _estimates(cells: list[list[Any]], across: Labels, path: Path) -> Matrix:

@@ -233,7 +233,7 @@ def _forms(side: _Side, rows: _Rows) -> list[Any]:
     try:
         return [*frame, _features(side, rows)[0]]
     except InputError:
-        if frame:
+        if frame and len(rows.X):
             return frame
         raise
 

@@ -201,3 +201,12 @@ def test_a_table_with_columns_added_or_moved(line, tmp_path):
         return read_weights(path)
 
     np.testing.assert_equal(vars(read(line)), vars(read("{0},{1}")))
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("columns", [["feature", "coef"], ["coef", "feature"]])
+def test_row_numbers_beside_the_names_are_not_weights(tmp_path, header, columns):
+    table = pd.DataFrame({"feature": ["a", "b", "intercept"], "coef": [2.5, -1.5, 0.5]})
+    table.sort_values("coef")[columns].to_csv(tmp_path / "w.csv", header=header)
+    weights = read_weights(tmp_path / "w.csv")
+    assert (weights.names, weights.coef.tolist()) == (("b", "intercept", "a"), [[-1.5, 0.5, 2.5]])
