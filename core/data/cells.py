@@ -13,8 +13,9 @@ from ..options import as_names
 from .columns import FEW, Column, Distinct
 from .numbers import Readings, marks_in, readings
 from .options import DataOptions
-from .spelling import ANSWERS, DATE, ISO_DATE, MISSING, MISSING_NUMBER, PADDED_CODE
+from .spelling import ANSWERS, DATE, MISSING, MISSING_NUMBER, PADDED_CODE
 from .table import Table
+from .units import with_hidden_percent
 from .wording import counted, folded, listed
 
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?[\d.]+|\d+ ?(\+|more|or more)")
@@ -41,7 +42,9 @@ class Cells:
             want = "text" if dtype in (pl.Categorical, pl.Enum) and want == "guess" else want
             words = series if dtype == pl.String else series.cast(pl.String).str.strip_chars()
             column = self._plain(words) or self._from_words(words, want)
-        return column.as_category() if want == "text" else column
+        if want == "text":
+            return column.as_category()
+        return with_hidden_percent(column) if self.table.hides_percent else column
 
     def head(self, n_rows: int) -> "Cells | None":
         """The first rows, if there are more than that."""
@@ -189,13 +192,14 @@ def _kind_of_mixture(distinct: Distinct, words: Any, filled: Any) -> str:
 
 
 def _dates(distinct: Distinct, filled: Any) -> Column:
-    cells = distinct.cells
-    dates = cells.str.extract(rf"({ISO_DATE})").str.to_date("%Y-%m-%d", strict=False)
+    # With points, the day comes first everywhere. With slashes it depends on the country.
+    cells = distinct.cells.str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b", "$3-$2-$1")
+    dates = cells.str.extract(r"^(\d{4}-\d\d?-\d\d?)").str.to_date("%Y-%m-%d", strict=False)
     times = cells.str.extract(r"[ T](\d\d:\d\d(?::\d\d)?)").fill_null("00:00") + ":00"
     clock = times.str.slice(0, 8).str.to_time("%T", strict=False).to_physical().to_numpy()
     days = dates.to_physical().cast(pl.Float64).to_numpy() + clock / _NANOSECONDS_A_DAY
     unread = filled & np.isnan(days)
-    why = "can be used only as year-month-day, such as 2024-03-01, or with --categorical."
+    why = "can be used only as 2024-03-31 or 31.03.2024, or with --categorical."
     fault = distinct.blame(unread, why) if unread.any() else ""
     return Column(distinct.name, "date", distinct.spread(days), (), fault, ("as days since 1970",))
 

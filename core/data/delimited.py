@@ -15,7 +15,7 @@ import polars as pl
 from ..arrays import Indices
 from ..errors import InputError
 from . import limits
-from .dialect import DELIMITERS, cells_of, find_delimiter
+from .dialect import DELIMITERS, cells_of, find_delimiter, with_plain_spaces
 from .layout import SAMPLE_ROWS, Layout, Row, find_layout
 from .options import DataOptions
 from .regular import is_empty, lines_at, read_regular
@@ -29,6 +29,8 @@ _BATCH_CELLS = 1 << 20
 def read_delimited(text: bytes, name: str, options: DataOptions, known: Collection[str]) -> Table:
     """`text` is UTF-8."""
     delimiter = find_delimiter(list(islice(_lines(text), SAMPLE_ROWS)), options.delimiter, known)
+    if delimiter == " ":
+        text = with_plain_spaces(text)
     sample = []
     for row in islice(_rows(text, name, delimiter, 1), SAMPLE_ROWS):
         limits.require_size(name, 1, len(row.cells))

@@ -1,16 +1,22 @@
 """Which character separates the cells."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from statistics import mode
 
 from ..errors import InputError
+from .layout import SAMPLE_ROWS
 from .spelling import is_number
 from .wording import folded, position
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 _UNUSED = "\x1f"
+_NON_BREAKING = "[\u00a0\u2007\u202f]"
+_PADDING = rf"(?<![^ \t\n]){_NON_BREAKING}+|{_NON_BREAKING}+(?![^ \t\r\n])"
 
 
 def cells_of(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
@@ -27,7 +33,7 @@ def find_delimiter(lines: Sequence[str], given: str | None, known: Collection[st
         if len(given := spelled.get(given, given)) != 1 or given in '"\r\n':
             raise InputError(f"--delimiter must be one character, tab or space; not {given!r}.")
         return given
-    lines = [line for line in lines if line.strip()]
+    lines = [re.sub(_NON_BREAKING, " ", line) for line in lines if line.strip()]
     if _one_column(lines, known):
         return _UNUSED
     lines = [line for line in lines if not line.startswith("#")] or lines
@@ -57,6 +63,25 @@ def find_delimiter(lines: Sequence[str], given: str | None, known: Collection[st
         if dialect is not None and dialect.delimiter in rivals:
             return str(dialect.delimiter)
     return rivals[0] if rivals else ","
+
+
+def with_plain_spaces(text: bytes) -> bytes:
+    """In space-separated text, a non-breaking space beside a plain one only lines columns up.
+
+    One that stands alone may separate cells, or be inside one, as in 1 234: the rows' widths tell.
+    """
+    if not any(space.encode() in text for space in _NON_BREAKING.strip("[]")):
+        return text
+    sample = b"".join(islice(io.BytesIO(text), SAMPLE_ROWS)).decode()
+
+    def disorder(spaces: str) -> tuple[int, bool]:
+        lines = re.sub(spaces, " ", sample).split("\n")
+        widths = [len(row) for row in _rows(lines, " ") if row] or [1]
+        usual = mode(widths)
+        return sum(abs(width - usual) for width in widths), usual == 1
+
+    spaces = min(_PADDING, _NON_BREAKING, key=disorder)
+    return re.sub(spaces, " ", text.decode()).encode()
 
 
 def _one_column(lines: Sequence[str], known: Collection[str]) -> bool:

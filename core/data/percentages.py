@@ -11,7 +11,9 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-_STYLES = "xl/styles.xml"
+from .files import ZIP
+
+_BOOK, _STYLES = "xl/workbook.xml", "xl/styles.xml"
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 _NOT_SHOWN = re.compile(r"[_*].|\[[^]]*]")
@@ -22,6 +24,14 @@ _CELL = rb'<(?:\w+:)?c(?=[^>]* s="(%b)")(?![^>]* t="[^n])[^>]* r="([A-Z]{1,3})(\
 def column_index(letters: bytes) -> int:
     """A is 0."""
     return int(sum((letter - 64) * 26**i for i, letter in enumerate(letters[::-1]))) - 1
+
+
+def is_xlsx(workbook: bytes) -> bool:
+    """No other kind of workbook has its formats read."""
+    if not workbook.startswith(ZIP):
+        return False
+    with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
+        return _BOOK in archive.namelist()
 
 
 def with_percent_signs(
@@ -72,7 +82,7 @@ def _percent_styles(archive: zipfile.ZipFile) -> dict[bytes, int]:
 
 
 def _sheet_path(archive: zipfile.ZipFile, name: str) -> str:
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    book = ElementTree.fromstring(archive.read(_BOOK))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     sheets = {sheet.get("name"): sheet.attrib for sheet in book.iterfind("{*}sheets/{*}sheet")}
     (link,) = (value for key, value in sheets[name].items() if key.endswith("}id"))

@@ -30,7 +30,6 @@ WITH_POINT = _number(r"\.", "[, '\u2019]")
 WITH_COMMA = _number(",", "[. '\u2019]")
 PADDED_CODE = r"^0[0-9]{4,}$"
 
-ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"

@@ -39,6 +39,8 @@ class Table:
     notes: tuple[str, ...] = ()
     empty_lines: tuple[int, ...] = ()
     """Where rows stood, above the last row of data, whose cells were all empty."""
+    hides_percent: bool = False
+    """A workbook whose formats are not read, so that its 0.25 may be shown as 25%."""
 
     def where(self, row: int, column: str) -> str:
         unit = "line" if self.origin == "text" else "row"

@@ -18,7 +18,7 @@ from .files import UNPACKING_ERRORS, ZIP
 from .layout import SAMPLE_ROWS, Row, find_layout
 from .limits import MAX_SHEET_CELLS, require_size
 from .options import DataOptions
-from .percentages import column_index, with_percent_signs
+from .percentages import column_index, is_xlsx, with_percent_signs
 from .table import Table, empty_rows, row_numbers, tidied
 from .wording import find, listed, position
 
@@ -58,7 +58,7 @@ def read_workbook(content: bytes, name: str, options: DataOptions, known: Collec
     table = Table(name, frame, row_numbers(frame) + skip, "file", form, notes=layout.notes)
     if others := [sheet for i, sheet in enumerate(names) if i != index and samples[i]]:
         table = table.noting(f"--sheet chooses another sheet: {listed(others)}.")
-    table = tidied(table, layout.header)
+    table = tidied(replace(table, hides_percent=not is_xlsx(content)), layout.header)
     first = max((row.line for row in samples[index] if row.line <= skip), default=skip) + 1
     empty = np.append(np.arange(first, skip + 1), np.flatnonzero(empty_rows(frame)) + skip + 1)
     return replace(table, empty_lines=tuple(empty[empty < table.lines[-1]].tolist()))
@@ -126,7 +126,7 @@ def _body(book: Any, content: bytes, sheet: str, skip: int, decimal: str) -> pl.
         for text in words:
             rounded = (parsed[text.name] != exact[text.name]).fill_null(False)
             frame = frame.with_columns(exact[text.name].cast(pl.String).zip_with(rounded, text))
-    if not content.startswith(ZIP):
+    if not is_xlsx(content):
         return frame
     places = [column.absolute_index for column in loaded.selected_columns]
     mark = "," if decimal == "comma" else "."

@@ -142,7 +142,9 @@ def test_features_overrides_the_rules_and_sets_the_order(read):
     assert read(table(list(range(N)), "id"), features="X,id")[1].features == ("x", "id")
     _, split = read(table(["1970-01-03", "1970-01-04 12:00"]), features="v")
     assert split.train.X[:2, 0].tolist() == [2, 3.5]
-    with pytest.raises(InputError, match="only as year-month-day"):
+    _, split = read(table(["1.2.1970", "04.01.1970 12:00"]), features="v")
+    assert split.train.X[:2, 0].tolist() == [31, 3.5]
+    with pytest.raises(InputError, match="only as 2024-03-31 or"):
         read(table(["03/01/2024", "04/01/2024"]), features="v")
 
 

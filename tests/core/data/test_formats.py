@@ -405,3 +405,26 @@ def test_another_code_page_is_not_misread_in_silence(people, read):
 def test_signs_are_not_taken_for_another_alphabet(form, encoding, people, read):
     content = text(people[["age", "y"]].assign(age=people.age.map(form.format)))
     np.testing.assert_array_equal(read(content.encode(encoding))[1].train.X[:, 0], people.age)
+
+
+NBSP = "\u00a0"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda i, cells: NBSP.join(cells),
+        lambda i, cells: (" " if i else NBSP).join(cells),
+        lambda i, cells: ("\u202f" if i else " ").join(cells),
+        lambda i, cells: (NBSP if i == 9 else " ").join(cells),
+        lambda i, cells: "".join(cell.rjust(9) for cell in cells).replace("  ", f"{NBSP} "),
+        lambda i, cells: " ".join([*cells[:1], cells[1].replace("10", f"1{NBSP}0", 1), *cells[2:]]),
+    ],
+    ids=["all", "header", "body", "one line", "lined up", "thousands"],
+)
+def test_non_breaking_spaces_in_a_space_separated_file(line, read):
+    rows = [["age", "dose", "group", "y"]]
+    rows += [[str(20 + i % 7), f"10{i % 9}5.5", "aab"[i % 3], str(i % 2)] for i in range(30)]
+    dataset, split = read("\n".join(line(i, cells) for i, cells in enumerate(rows)))
+    assert split.features == ("age", "dose", "group=b")
+    assert dataset.fingerprint == read("\n".join(map(",".join, rows)))[0].fingerprint

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -125,6 +126,59 @@ def test_a_workbooks_percentages_are_not_taken_for_bare_numbers(read, saved):
         encode_new_rows(reloaded(read(book)[1]), saved(sheet([25])))
     with pytest.raises(InputError, match="have a percent sign"):
         encode_new_rows(reloaded(read(training("{}"))[1]), saved(book))
+
+
+def ods(cells):
+    def cell(value, kind):
+        if isinstance(value, str):
+            content = f'"string"><text:p>{value}</text:p>'
+        else:
+            content = f'"{kind}" office:value="{value}">'
+        return f"<table:table-cell office:value-type={content}</table:table-cell>"
+
+    rows = "".join(
+        f"<table:table-row>{cell(x, 'percentage')}{cell(y, 'float')}</table:table-row>"
+        for x, y in [("x", "y"), *((x, row % 2) for row, x in enumerate(cells))]
+    )
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="data">{rows}</table:table>')
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "stored", [[0.1, 0.25, 0.4], [0, 0, 0, 0.15], [0.9, 1.1, 1.3], [-0.2, 0.01, 0.3, "n/a"]]
+)
+def test_fractions_whose_format_is_unknown_are_not_followed_by_bare_numbers(stored, read, saved):
+    encoding = reloaded(read(ods(stored * 4))[1])
+    with pytest.raises(InputError, match=r"about 25,.*read as 0.25 from .xls"):
+        encode_new_rows(encoding, saved(sheet([25])))
+    for later in (ods([0.25]), sheet([0.25]), workbook([0.25], "General")):
+        assert encode_new_rows(encoding, saved(later))[0].tolist() == [[0.25]]
+
+
+def test_fractions_whose_format_is_unknown_do_not_follow_bare_numbers(read, saved):
+    with pytest.raises(InputError, match=r"about 0.25, and the training rows' about 24.5"):
+        encode_new_rows(reloaded(read(training("{}"))[1]), saved(ods([0.25])))
+
+
+@pytest.mark.parametrize(
+    ("trained", "later", "value"),
+    [
+        (training("{}%"), ods([0.25]), 0.25),
+        (training("{} kg"), ods([0.5]), 0.5),
+        (training("{}"), ods([30.5]), 30.5),
+        (ods([0.1, 0.25, 0.4] * 4), sheet(["25%"]), 0.25),
+        (ods([0.1, 0.25, 0.4] * 4), sheet([1.5]), 1.5),
+        (ods([0, 0, 1] * 4), sheet([25]), 25),
+        (ods([0.1, 0.2, 0.3, 8] * 4), sheet([25]), 25),
+    ],
+    ids=range(7),
+)
+def test_other_numbers_of_such_a_workbook_pass(trained, later, value, read, saved):
+    assert encode_new_rows(reloaded(read(trained)[1]), saved(later))[0].tolist() == [[value]]
 
 
 def test_the_decimal_comma_is_for_a_workbooks_text_alone(read):
