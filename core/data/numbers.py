@@ -1,14 +1,16 @@
 """Text as numbers: decimal commas, thousands separators, currency signs, percentages and units."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from ..arrays import Vector
 from .spelling import CURRENCY, WITH_COMMA, WITH_POINT
-from .table import Table
+
+if TYPE_CHECKING:
+    from .table import Table
 
 _UNIT = r" ?([\p{L}°][\p{L}°/²³]*)$"
 
@@ -36,6 +38,8 @@ def readings(cells: pl.Series, with_unit: bool) -> Readings:
     tally = cells.str.extract(f"({CURRENCY})").drop_nulls().rename("sign").value_counts()
     signs = tally.sort("count", "sign", descending=[True, False])["sign"].to_list()
     bare = pl.col("cell").str.replace_all("[\u2212\u2013]", "-").str.replace_all(r"\s+", " ")
+    # A spreadsheet's accounting format shows 0 as a dash beside the currency.
+    bare = bare.str.replace(f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$", "0")
     bare = bare.str.replace(f" ?{CURRENCY} ?", "").str.replace(r" ?%", "")
     if with_unit and not signs:
         units = cells.str.extract(r"\d" + _UNIT).drop_nulls()
@@ -58,7 +62,7 @@ def readings(cells: pl.Series, with_unit: bool) -> Readings:
     return Readings(point.to_numpy(), comma.to_numpy(), tuple(signs))
 
 
-def marks_in(table: Table) -> set[str]:
+def marks_in(table: "Table") -> set[str]:
     """The decimal marks that the table's first rows show beyond doubt."""
     marks = set()
     for series in table.frame.head(1000):

@@ -9,13 +9,13 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "#na", "#nv", "<na>", "nan", "null
 """In lower case."""
 MISSING_NUMBER = MISSING | {
     *("none", "missing", "n.a.", "-nan", ".", "..", "-", "--", "\u2013", "\u2014"),
-    *("#div/0!", "#value!", "#num!", "#null!", "#ref!"),
+    *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?", "#wert!", "#zahl!", "#bezug!"),
 }
 """Among numbers these are gaps too; among words they may be levels."""
 
 ANSWERS = {
-    **dict.fromkeys(["no", "n", "false", "0"], "no"),
-    **dict.fromkeys(["yes", "y", "true", "1"], "yes"),
+    **dict.fromkeys(["no", "n", "false", "falsch", "0"], "no"),
+    **dict.fromkeys(["yes", "y", "true", "wahr", "1"], "yes"),
 }
 
 CURRENCY = r"(?:(?:US|R)?[$€£¥₹]|USD|EUR|GBP|CHF)"
@@ -32,7 +32,8 @@ PADDED_CODE = r"^0[0-9]{4,}$"
 
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+    "|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?"
+    "|januar|februar|mrz|märz?|mai|ju[nl]i|okt(?:ober)?|dez(?:ember)?)"
 )
 DATE = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -44,6 +45,7 @@ DATE = (
 _ANY_NUMBER = re.compile(
     rf"""(?:="|')?[-+\u2212(]?\s*{CURRENCY}?\s*[-+\u2212(]?[.,]?\d[\d.,'\u2019\s]*"""
     rf"""(?:[eE][-+]?\d+)?(?:{CURRENCY}|%)?[-)"']?|[-+]?(?i:inf)"""
+    rf"|{CURRENCY}\s*-|-\s*{CURRENCY}"
 )
 
 

@@ -10,14 +10,9 @@ import polars as pl
 
 from ..arrays import Indices
 from ..errors import InputError
-from .spelling import is_number
+from .footer import footer_rows
 from .wording import counted, listed
 
-_SUMMARY = re.compile(
-    r"(grand |sub-?)?(totals?|totale|sum|summe|somme|gesamt\w*|insgesamt|average|mean|mittelwert"
-    r"|moyenne)( général| general)?( \(.*\))? ?:?",
-    re.IGNORECASE,
-)
 # polars takes such a name for a pattern.
 _SELECTOR = re.compile(r"\*|\^.*\$", re.DOTALL)
 
@@ -127,34 +122,9 @@ def empty_rows(frame: pl.DataFrame) -> Any:
 
 
 def _without_footer(table: Table) -> Table:
-    frame = table.frame
-    end = frame.height
-    while end > max(2, frame.height - 20) and _is_footer(frame.head(end - 1), frame.row(end - 1)):
-        end -= 1
-    if end == frame.height:
+    height = table.frame.height
+    if not (footer := footer_rows(table.frame)):
         return table
-    return table.of_rows(np.arange(frame.height) < end).noting(
-        f"Skipped {counted(frame.height - end, 'line')} of totals or notes below the data."
+    return table.of_rows(np.arange(height) < height - footer).noting(
+        f"Skipped {counted(footer, 'line')} of totals or notes below the data."
     )
-
-
-def _is_footer(above: pl.DataFrame, row: tuple[Any, ...]) -> bool:
-    filled = [j for j, cell in enumerate(row) if cell is not None]
-    words = [j for j in filled if not is_number(str(row[j]))]
-    if not words:
-        return _adds_up(above, row, filled)
-    label, column = str(row[words[0]]), above[:, words[0]]
-    if len(words) > 1 or (column == label).any():
-        return _SUMMARY.fullmatch(label) is not None and (column == label).sum() == 0
-    sentence = " " in label or not label[0].isalnum() or is_number(str(column[0]))
-    return bool(_SUMMARY.fullmatch(label)) or (filled == [0] and len(row) > 1 and sentence)
-
-
-def _adds_up(above: pl.DataFrame, row: tuple[Any, ...], filled: list[int]) -> bool:
-    """A totals row without a label: two cells or more, each the sum of three cells or more."""
-    for j in filled:
-        cells = above[:, j].cast(pl.Float64, strict=False)
-        total = pl.Series([row[j]]).cast(pl.Float64, strict=False)[0]
-        if not total or (cells != 0).sum() < 3 or not np.isclose(float(cells.sum()), total):
-            return False
-    return len(filled) > 1

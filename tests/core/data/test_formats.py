@@ -428,3 +428,56 @@ def test_non_breaking_spaces_in_a_space_separated_file(line, read):
     dataset, split = read("\n".join(line(i, cells) for i, cells in enumerate(rows)))
     assert split.features == ("age", "dose", "group=b")
     assert dataset.fingerprint == read("\n".join(map(",".join, rows)))[0].fingerprint
+
+
+def export(rows):
+    return "\n".join(["Kunde;Beginn;Umsatz;Rabatt;Aktiv;y", *rows])
+
+
+CUSTOMERS = [
+    f"K{i};{i % 3 + 1}. Mrz 24;1.{i:03},50 €;{i},5%;{'WAHR' if i % 3 else 'FALSCH'};{i % 2}"
+    for i in range(30)
+]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Ergebnis;;;;;30",
+        "Alle Kunden;;30.450,00 €;15,0%;;",
+        ";;30.450,00 €;15,0%;;",
+        "Durchschnitt;;1.015,00 €;15,0%;;0,5",
+    ],
+)
+def test_totals_get_no_prediction(footer, read, saved):
+    _, split = read(export(CUSTOMERS))
+    X, _ = encode_new_rows(split.encoding, saved(export([*CUSTOMERS, footer])))
+    np.testing.assert_array_equal(X, split.train.X)
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [
+        ("average,70,1", 4),
+        ("average,70,", 4),
+        ("Average,33,2", 3),
+        ("total,70,1", 4),
+        ("Total,100,6\nMean,33,2", 3),
+    ],
+)
+def test_a_last_row_called_average_or_total_needs_numbers_that_fit(last, rows, read, saved):
+    training = "".join(
+        f"{['good', 'poor', 'average'][i % 3]},{i},{i % 4},{i % 2}\n" for i in range(9)
+    )
+    _, split = read("rating,age,visits,y\n" + training)
+    later = saved(f"rating,age,visits\ngood,20,1\npoor,30,2\ngood,50,3\n{last}\n")
+    assert len(encode_new_rows(split.encoding, later)[0]) == rows
+
+
+def test_a_german_export_gives_the_workbooks_values(read):
+    rows = ["K98;3. Okt 24; -   € ;1,0%;WAHR;0", "K99;3. Dez 24;2,00 €;#WERT!;FALSCH;1", *CUSTOMERS]
+    dataset, split = read(export(rows))
+    assert split.features == ("Umsatz", "Rabatt", "Aktiv=WAHR")
+    np.testing.assert_array_equal(dataset.records.values[:2, :2], [[0, 0.01], [2, np.nan]])
+    later = {"Umsatz": [1.0], "Rabatt": [0.1], "Aktiv": [True]}
+    assert encode_new_rows(split.encoding, later)[0].tolist() == [[1, 0.1, 1]]
