@@ -58,8 +58,9 @@ class Threaded(Rows):
         lists = self.team.map(lambda share: share.gather(*call), self.shares)
         return [result for results in lists for result in results]
 
-    def map(self, function: Callable[..., Rows], *args: Any) -> Threaded:
-        return self._holding(function(self._centred(self[:]), *args))
+    def map(self, function: Callable[..., Rows], *args: Any) -> Rows:
+        rows = function(self._centred(self[:]), *args)
+        return self._holding(rows) if rows.shape[1] else rows  # the kernels need a column
 
     def take(self, chosen: Indices | slice) -> Threaded:
         """Some rows: a view for a slice, or else a copy in the same order of storage."""

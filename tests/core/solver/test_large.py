@@ -106,6 +106,14 @@ def test_the_optimum_is_stationary_and_an_early_stop_is_within_its_bound(name):
         assert above <= early.gap_bound <= gap * best.objective
 
 
+@pytest.mark.parametrize("shape", [(600_000, 1), (3_000_000, 2)])
+def test_many_rows_of_constant_columns_leave_the_intercept_alone(shape):
+    y = (np.arange(shape[0]) % 4 == 0).astype(np.intp)
+    solution = solve(Problem(Rows(np.ones(shape), y), 2, np.inf))
+    assert solution.certified
+    assert solution.theta.sum() == pytest.approx(np.log(1 / 3), rel=1e-9)
+
+
 def test_a_column_of_dates_among_many_sparse_ones_is_certified():
     X, y = words_and_a_date(np.random.default_rng(0))
     assert solve(Problem(Rows(Sparse(sparse.csr_array(X), np.zeros(6001)), y), 2)).certified
