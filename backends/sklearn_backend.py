@@ -1,7 +1,6 @@
 """scikit-learn: `LogisticRegression`, with a tolerance that really reaches the optimum."""
 
 import warnings
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy.sparse import safely_cast_index_arrays
 from sklearn.linear_model import LogisticRegression
 
 from ..core.arrays import Theta
-from ..core.cores import cores
+from ..core.cores import cores, scipy_on_one_thread
 from ..core.fit import Fit
 from ..core.objective import stationarity
 from ..core.problem import Problem
@@ -36,7 +35,7 @@ class SklearnBackend(Backend):
         training = replace(training, steps=most, stop_early=False, batch_size=None)
         # SciPy's sparse products use one thread, and idle ones spin.
         alone = problem.sparse or too_small_for_threads(problem, training)
-        with cores() if alone else nullcontext():  # within it, BLAS has one thread
+        with cores() if alone else scipy_on_one_thread():  # within `cores`, all BLAS has one
             return _train(problem, training)
 
 

@@ -67,6 +67,16 @@ def share_of_cores(processes: int) -> AbstractContextManager[Any]:
     return limit
 
 
+def scipy_on_one_thread() -> AbstractContextManager[Any]:
+    """Where SciPy brings a BLAS of its own, that one's idle threads spin, and starve NumPy's."""
+    import scipy.linalg
+
+    found = [library.filepath for library in _libraries().lib_controllers]
+    own = [path for path in found if path.startswith(os.path.realpath(scipy.__path__[0]))]
+    limit: AbstractContextManager[Any] = _libraries().select(filepath=own).limit(limits=1)
+    return limit
+
+
 def _allowed() -> int:
     return int(min((library.num_threads for library in _libraries().lib_controllers), default=1))
 
