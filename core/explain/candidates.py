@@ -159,6 +159,17 @@ SCALERS = {
         lambda c: c.standard(centre=False),
     ),
     "minmax": Scaler("features scaled to the range 0 to 1", 2, Columns.to_unit_range),
+    "maxabs": Scaler(
+        "features divided by their largest size",
+        3,
+        lambda c: c.scaling(0 * c.moments.mean, np.abs(c.extremes()).max(axis=0)),
+    ),
+    "centred": Scaler(
+        "features centred but not scaled",
+        3,
+        lambda c: c.scaling(c.moments.mean, np.ones_like(c.moments.mean)),
+        own_penalty=False,
+    ),
     "weighted": Scaler(
         "features standardised under the rows' weights, with the 0/1 columns not scaled",
         1,

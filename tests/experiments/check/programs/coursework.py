@@ -177,12 +177,15 @@ def scales_to_the_unit_range(X, y, lr, steps):
 
 
 def only_centres(X, y, lr, steps):
-    """undecided"""
     return _Model(lr, steps).fit(X - X.mean(axis=0), y).w_
 
 
-def divides_by_the_largest(X, y, lr, steps):
+def divides_by_the_mean_size(X, y, lr, steps):
     """undecided"""
+    return _Model(lr, steps).fit(X / np.abs(X).mean(axis=0), y).w_
+
+
+def divides_by_the_largest(X, y, lr, steps):
     return _Model(lr, steps).fit(X / np.abs(X).max(axis=0), y).w_
 
 
