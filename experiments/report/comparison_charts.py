@@ -98,9 +98,7 @@ def distance(distances: Mapping[str, float]) -> Any:
     values = [float(row["x"]) for row in rows]  # type: ignore[arg-type]
     floor = 10.0 ** math.floor(math.log10(min(*values, 1e-5)) - 0.5)
     longest = max(*values, 1.0)
-    ceiling = longest * (longest / floor) ** min(
-        0.2, 1 / math.log10(1 / floor)
-    )  # room for text
+    ceiling = longest * (longest / floor) ** min(0.2, 1 / math.log10(1 / floor))  # room for text
     colours = {name: style.colour for name, style in styles(distances).items()}
     base = alt.Chart(data(rows)).encode(
         x=alt.X("x:Q", **scaled("relative distance", "log", (floor, min(ceiling, 1e306)))),
