@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing import current_process, parent_process
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 from loky.backend import get_context, resource_tracker
@@ -67,6 +67,12 @@ class Worker:
         _start_deaf_to_ctrl_c(self._process)
         theirs.close()
         self.busy = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     @property
     def alive(self) -> bool:

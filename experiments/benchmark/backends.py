@@ -4,7 +4,7 @@ import gc
 import math
 import statistics
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -52,34 +52,43 @@ COLD_TARGET = 30
 
 
 def measure(*, repeats: int = 3, quick: bool = False) -> Iterator[Measurement]:
-    for race in RACES:
-        if find(race.backend).installed:
-            worker = Worker()  # a new one, so that the first fit has to compile
-            try:
-                yield from worker.call(_run, race, repeats, 0.02 if quick else 1)
-            finally:
-                worker.stop()
+    share = 0.02 if quick else 1
+    for race in (race for race in RACES if find(race.backend).installed):
+        with Worker() as worker:
+            row = worker.call(_run, race, repeats, share)
+        yield row
+        if race.size == "tutorial":
+            firsts = []
+            for _ in range(repeats):
+                with Worker() as worker:  # a new one, so that the fit has to compile
+                    firsts.append(worker.call(_first_fit, race, share))
+            name, seconds = f"{row.name}, compiling", statistics.median(firsts)
+            yield replace(row, name=name, seconds=seconds, target=COLD_TARGET)
 
 
-def _run(race: Race, repeats: int, share: float) -> list[Measurement]:
+def _first_fit(race: Race, share: float) -> float:
+    return _timed(_ours(race, *_job(race, share)))[0]
+
+
+def _run(race: Race, repeats: int, share: float) -> Measurement:
     problem, training = _job(race, share)
-    backend, bare = find(race.backend).load(), BARE[race.baseline](problem, training)
-    gc.freeze()  # as a backend's worker does, or one run pays for a look at all of the framework
+    fit, bare = _ours(race, problem, training), BARE[race.baseline](problem, training)
     ours, theirs = [], []
     for _ in range(repeats + 1):  # in turns, so that both meet the same noise
-        ours.append(_timed(lambda: backend.train(problem, training).theta[:-1, 0]))
+        ours.append(_timed(fit))
         theirs.append(_timed(bare))
     if not np.allclose(ours[-1][1], theirs[-1][1], rtol=1e-3, atol=1e-6):
         raise RuntimeError(f"{race.backend} and {race.baseline} took different steps.")
     warm, baseline = (statistics.median(t for t, _ in runs[1:]) for runs in (ours, theirs))
     detail = f"{problem.n_rows:,} × {problem.n_features:,}, {training.steps:,} steps"
-    rows = [(f"{race.backend}, {race.size}", warm, race.target)]
-    if race.size == "tutorial":
-        rows.append((f"{race.backend}, {race.size}, compiling", ours[0][0], COLD_TARGET))
-    return [
-        Measurement("backends", name, seconds, race.baseline, baseline, target, detail)
-        for name, seconds, target in rows
-    ]
+    name = f"{race.backend}, {race.size}"
+    return Measurement("backends", name, warm, race.baseline, baseline, race.target, detail)
+
+
+def _ours(race: Race, problem: Problem, training: Training) -> Callable[[], np.ndarray]:
+    backend = find(race.backend).load()
+    gc.freeze()  # as a backend's worker does, or one run pays for a look at all of the framework
+    return lambda: backend.train(problem, training).theta[:-1, 0]
 
 
 def _job(race: Race, share: float) -> tuple[Problem, Training]:

@@ -96,11 +96,8 @@ def _with_dask_ml(solver: str, client: Any, folder: Path) -> Vector:
 
 
 def _apart(job: Callable[[Any, Path], Any], folder: Path, limit: int) -> tuple[Any, float, int]:
-    worker = Worker()
-    try:
+    with Worker() as worker:
         answer: tuple[Any, float, int] = worker.call(_timed, job, folder, limit, timeout=SECONDS)
-    finally:
-        worker.stop()
     return answer
 
 

@@ -37,12 +37,9 @@ def measure(*, repeats: int = 3, quick: bool = False) -> Iterator[Measurement]:
         raise InputError(f"The cv group needs {', '.join(short)}, installed and at the optimum.")
     recipes = _recipes([fit.steps or 0 for fit in result.fits if fit.backend == "numpy"])
     seconds = median_seconds(lambda: cv("iris", repeats=count), repeats)
-    worker = Worker()  # this process may hold either framework already, and the order matters
-    try:
+    with Worker() as worker:  # this process may hold either framework, and the order matters
         worker.call(_by_hand, recipes[:1])
         runs = [worker.call(_by_hand, recipes) for _ in range(repeats)]
-    finally:
-        worker.stop()
     for name, loss in runs[0][1].items():
         if abs(loss - result.runs[name].metrics["log_loss"].mean) > 1e-6:
             raise RuntimeError(f"The hand-written {name} loop does not make the same fits.")
