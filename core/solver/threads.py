@@ -122,18 +122,20 @@ def compiled(rows: RowSource) -> TypeGuard[Threaded]:
 def threaded(problem: Problem, *, one_of_many: bool = False) -> Iterator[Problem]:
     """With its rows on as many cores as their size and the user's thread limits warrant."""
     rows, k = problem.rows, problem.n_outputs
-    # On the smallest, BLAS itself would use no threads.
-    if not isinstance(rows, Rows) or (
-        (size := work(rows) * k) < 1 << 15 and rows.shape[1] * k < 64
-    ):
+    if not isinstance(rows, Rows) or _too_small_for_blas_threads(rows, k):
         yield problem
         return
+    size = work(rows) * k
     compiled = size >= COMPILED_WORK or (one_of_many and _paid_for(size))
     with cores() as team:
         if compiled or size >= SHARED_WORK:
             shared = Threaded(rows.X, rows.y, rows.weights, team=team, compiled=compiled)
             problem = replace(problem, rows=shared)
         yield problem
+
+
+def _too_small_for_blas_threads(rows: Rows, outputs: int) -> bool:
+    return work(rows) * outputs < 1 << 15 and rows.shape[1] * outputs < 64
 
 
 def _paid_for(size: int) -> bool:
