@@ -76,14 +76,14 @@ class Runner:
     def run(
         self, problem: Problem, training: Training, names: Sequence[str] | None = None
     ) -> dict[str, Outcome]:
-        """Train one backend at a time, so that their timings are fair: whichever is ready first."""
+        """Train one backend at a time, once all have loaded, so that their timings are fair."""
         names = list(self.specs if names is None else names)
         if training.device == "cuda":
             self._require_gpu(names)
         outcomes: dict[str, Outcome] = dict(self.missing())
         if present := [name for name in names if name not in outcomes]:
             with shared(problem) as handle:
-                for name in self._as_ready(present):
+                for name in list(self._as_ready(present)):
                     outcomes[name] = self._train(name, handle, training)
         return {name: outcomes[name] for name in names}
 
