@@ -98,17 +98,17 @@ def _summed(problem: Problem, theta: Theta, columns: Indices | None) -> Matrix:
 
 
 def _column_hessian(rows: Rows, link: Link, theta: Theta, columns: Indices | None) -> Matrix:
-    z, X = losses.scores(rows.X, theta), rows.X
+    X = rows.X
     if columns is not None:
         X = (
             Sparse(X.matrix[:, columns], X.offset[columns])
             if isinstance(X, Sparse)
             else X[:, columns]
         )
-    rows = Rows(X, rows.y, rows.weights)
+    chosen = Rows(X, rows.y, rows.weights)
     if theta.shape[1] > 1 and not theta[:-1].any():  # as at the start: all rows curve alike
         one_row = Rows(np.empty((1, 0)), rows.y[:1])
         between = hessian_sum(one_row, link, theta[-1:])
-        size = (rows.shape[1] + 1) * len(between)
-        return (gram(rows)[:, None, :, None] * between[:, None]).reshape(size, size)
-    return hessian_sum(rows, link, z)
+        size = (chosen.shape[1] + 1) * len(between)
+        return (gram(chosen)[:, None, :, None] * between[:, None]).reshape(size, size)
+    return hessian_sum(chosen, link, losses.scores(rows.X, theta))

@@ -126,10 +126,10 @@ def threaded(problem: Problem, *, one_of_many: bool = False) -> Iterator[Problem
         yield problem
         return
     size = work(rows) * k
-    compiled = size >= COMPILED_WORK or (one_of_many and _paid_for(size))
+    kernels = size >= COMPILED_WORK or (one_of_many and _paid_for(size))
     with cores() as team:
-        if compiled or size >= SHARED_WORK:
-            shared = Threaded(rows.X, rows.y, rows.weights, team=team, compiled=compiled)
+        if kernels or size >= SHARED_WORK:
+            shared = Threaded(rows.X, rows.y, rows.weights, team=team, compiled=kernels)
             problem = replace(problem, rows=shared)
         yield problem
 
