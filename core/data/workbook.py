@@ -42,7 +42,8 @@ def read_workbook(content: bytes, name: str, options: DataOptions, known: Collec
         require_size(name, sheets[index].total_height, sheets[index].width)
         layout = find_layout(name, samples[index], options.header, known)
         skip = layout.body[0].line - 1
-        frame = _body(book, content, names[index], skip, options.decimal)
+        xlsx = content if is_xlsx(content) else None
+        frame = _body(book, xlsx, names[index], skip, options.decimal)
     except InputError:
         raise
     except (
@@ -58,7 +59,7 @@ def read_workbook(content: bytes, name: str, options: DataOptions, known: Collec
     table = Table(name, frame, row_numbers(frame) + skip, "file", form, notes=layout.notes)
     if others := [sheet for i, sheet in enumerate(names) if i != index and samples[i]]:
         table = table.noting(f"--sheet chooses another sheet: {listed(others)}.")
-    table = tidied(replace(table, hides_percent=not is_xlsx(content)), layout.header)
+    table = tidied(replace(table, hides_percent=xlsx is None), layout.header)
     first = max((row.line for row in samples[index] if row.line <= skip), default=skip) + 1
     empty = np.append(np.arange(first, skip + 1), np.flatnonzero(empty_rows(frame)) + skip + 1)
     return replace(table, empty_lines=tuple(empty[empty < table.lines[-1]].tolist()))
@@ -114,7 +115,7 @@ def _likeliest(samples: list[list[Row]], sizes: list[int], known: Collection[str
     return next(index for index in choices if 4 * sizes[index] >= largest)
 
 
-def _body(book: Any, content: bytes, sheet: str, skip: int, decimal: str) -> pl.DataFrame:
+def _body(book: Any, xlsx: bytes | None, sheet: str, skip: int, decimal: str) -> pl.DataFrame:
     """A column is numbers if all its cells are, and otherwise text."""
     loaded = _load(book, sheet, skip, schema_sample_rows=None)
     frame: pl.DataFrame = loaded.to_polars().with_columns(pl.exclude(pl.Float64).cast(pl.String))
@@ -126,8 +127,8 @@ def _body(book: Any, content: bytes, sheet: str, skip: int, decimal: str) -> pl.
         for text in words:
             rounded = (parsed[text.name] != exact[text.name]).fill_null(False)
             frame = frame.with_columns(exact[text.name].cast(pl.String).zip_with(rounded, text))
-    if not is_xlsx(content):
+    if xlsx is None:
         return frame
     places = [column.absolute_index for column in loaded.selected_columns]
     mark = "," if decimal == "comma" else "."
-    return with_percent_signs(frame, places, skip, content, sheet, mark)
+    return with_percent_signs(frame, places, skip, xlsx, sheet, mark)
